@@ -1,0 +1,1 @@
+"""Commands parse, call and print. They import the product inside their bodies, so `--help` starts fast."""
