@@ -1,5 +1,7 @@
 """The errors that users are meant to see. Each message gives the cause and the next step."""
 
+from collections.abc import Iterable
+
 
 class RaydriveError(Exception):
     """An expected failure, shown as a short message and never as a traceback."""
@@ -24,4 +26,17 @@ def check_version(what: str, found: object, known: int) -> None:
     if not isinstance(found, int) or found < 1:
         raise InputError(f"{what} has no valid format version (found {found!r}).")
     if found > known:
-        raise InputError(f"{what} is in format version {found}, and this raydrive reads up to {known}. Upgrade raydrive.")
+        raise InputError(
+            f"{what} is in format version {found}, and this raydrive reads up to {known}. Upgrade raydrive."
+        )
+
+
+def suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
+    """A sentence that offers the nearest of `known` to a mistyped word."""
+    from difflib import get_close_matches
+
+    known = list(known)
+    word = word.lower()[:200]
+    nearest = [key for key in known if key.endswith(f".{word.rpartition('.')[2]}")]
+    nearest = nearest or get_close_matches(word, known, n=1, cutoff=0.6 if list_all else 0)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."

@@ -1,0 +1,108 @@
+"""A trained policy: one ONNX file, run by onnxruntime. This module imports nothing else that is heavy."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from raydrive.sim.arrays import Floats, Ints
+from raydrive.sim.config import Config, config_from_dict
+from raydrive.sim.errors import InputError, check_version, suggest
+from raydrive.sim.pilot import ACTIONS, Spec, best_actions
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import.
+import onnxruntime
+
+FORMAT_VERSION = 1
+METADATA_KEY = "raydrive"
+POLICY_FILE = "policy.onnx"
+SHIPPED = Path(__file__).parent / "shipped"
+MAX_BYTES = 200_000_000
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.onnx"))
+
+
+def find_policy(name: str | Path) -> Path:
+    """The file that a path, a run's folder or a shipped policy's name stands for."""
+    path = Path(name)
+    for candidate in path, path / POLICY_FILE:
+        if candidate.is_file():
+            return candidate
+    if isinstance(name, str) and name.lower() in shipped_names():
+        return SHIPPED / f"{name.lower()}.onnx"
+    if path.is_dir():
+        raise InputError(f"{path} holds no {POLICY_FILE}. Give a folder that `raydrive train` wrote.")
+    raise InputError(f"{str(name)!r} is not a file, a run or a shipped policy. {suggest(str(name), shipped_names())}")
+
+
+def open_session(model: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    # The network is tiny: more threads only add latency, and spinning burns a core while the loop waits.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+
+
+class Policy:
+    def __init__(self, model: bytes, path: Path = Path(POLICY_FILE)) -> None:
+        self.model, self.path = model, path
+        try:
+            self.session = open_session(model)
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            reason = str(error).rpartition(" : ")[2].strip()[:200]
+            raise InputError(f"{path} is damaged, or is not an ONNX file ({reason}). Export it again.") from None
+        self.metadata, self.spec = self._describe()
+        self._run = self.session.run
+
+    @classmethod
+    def load(cls, name: "str | Path | Policy") -> "Self | Policy":
+        if isinstance(name, Policy):
+            return name
+        path = find_policy(name)
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is too large for a policy (the limit is {MAX_BYTES:,} bytes).")
+        return cls(path.read_bytes(), path)
+
+    @cached_property
+    def config(self) -> Config:
+        """The config that trained it. A map that it names is looked for beside the file."""
+        tables = self.metadata.get("config")
+        if not isinstance(tables, dict):
+            raise InputError(f"{self.path} does not hold the config that trained it. Export it again.")
+        course = tables.get("course")
+        if isinstance(course, dict) and isinstance(course.get("map"), str):
+            tables = tables | {"course": course | {"map": str(self.path.parent / Path(course["map"]).name)}}
+        return config_from_dict(tables, f"The config in {self.path}")
+
+    def q_values(self, obs: Floats) -> Floats:
+        """(cars, inputs) float32 in, (cars, 5) out."""
+        q: Floats = self._run(["q"], {"obs": obs})[0]
+        return q
+
+    def act(self, obs: Floats) -> Ints:
+        """The best action for each car, or STOP where the output is not finite."""
+        return best_actions(self.q_values(obs))
+
+    def _describe(self) -> tuple[dict[str, Any], Spec]:
+        text = self.session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        if text is None:
+            raise InputError(
+                f"{self.path} is an ONNX file, but raydrive did not make it: it has no {METADATA_KEY!r} metadata "
+                "to say what its inputs mean. `raydrive train` writes one that does."
+            )
+        try:
+            metadata = msgspec.json.decode(text, type=dict[str, Any])
+            check_version(str(self.path), metadata.get("format_version"), FORMAT_VERSION)
+            spec = msgspec.convert(metadata, Spec)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{self.path} has damaged metadata ({error}). Export it again.") from None
+        ends = [*self.session.get_inputs(), *self.session.get_outputs()[:1]]
+        expected = [("obs", "tensor(float)", [spec.inputs]), ("q", "tensor(float)", [len(ACTIONS)])]
+        if [(end.name, end.type, end.shape[1:]) for end in ends] != expected:
+            raise InputError(f"The network in {self.path} does not match its metadata. Export it again.")
+        return metadata, spec

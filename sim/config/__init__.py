@@ -1,0 +1,42 @@
+"""Settings as frozen data, and reading them from presets, files and overrides."""
+
+from .courses import Corridor, Course, Road, Room
+from .learner import Learner
+from .loading import (
+    ConfigSource,
+    config_from_dict,
+    for_practice,
+    load_config,
+    preset_names,
+    preset_text,
+    to_toml,
+    with_overrides,
+)
+from .root import Config, Episode, Guard, Observation
+from .sensors import Sensors
+from .vehicles import Bicycle, Differential, Slider, Vehicle
+
+__all__ = [
+    "Bicycle",
+    "Config",
+    "ConfigSource",
+    "Corridor",
+    "Course",
+    "Differential",
+    "Episode",
+    "Guard",
+    "Learner",
+    "Observation",
+    "Road",
+    "Room",
+    "Sensors",
+    "Slider",
+    "Vehicle",
+    "config_from_dict",
+    "for_practice",
+    "load_config",
+    "preset_names",
+    "preset_text",
+    "to_toml",
+    "with_overrides",
+]

@@ -1,0 +1,40 @@
+"""The trainer's settings. The defaults are the recipe of `classic`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from .fields import Share, Table, demand
+
+Count = Annotated[int, Meta(ge=1, le=10**10)]
+Width = Annotated[int, Meta(ge=1, le=4096)]
+
+
+class Learner(Table, frozen=True):
+    hidden: Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)] = (64, 64)
+    double: bool = True  # Double DQN, or plain DQN.
+    target_every: Count = 100  # Updates between copies to the target network; 1 is the same as having none.
+    gamma: Share = 0.93  # For each decision.
+    n_step: Annotated[int, Meta(ge=1, le=100)] = 2
+    loss: Literal["huber", "mse"] = "huber"
+    learning_rate: Annotated[float, Meta(gt=0, le=1e6)] = 2e-3
+    anneal: bool = True  # The learning rate falls linearly to nothing.
+    average: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # The policy is this exponential average of the weights.
+
+    cars: Annotated[int, Meta(ge=1, le=100_000)] = 64  # One update follows each step of all of them.
+    batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
+    replay: Count = 200_000
+    updates: Count = 5_000
+    episodes: Count | None = None  # If set, training also ends after this many episodes.
+
+    epsilon_end: Share = 0.02
+    explore_share: Share = 0.1  # Epsilon falls linearly from 1 over this share of training,
+    epsilon_decay: Share | None = None  # or, if this is set, is multiplied by it at each update.
+
+    checks: Annotated[int, Meta(ge=1, le=1000)] = 4  # How often the policy is scored on unseen seeds.
+    check_episodes: Annotated[int, Meta(ge=1, le=100_000)] = 64
+    keep: Literal["best", "last"] = "best"
+
+    def __post_init__(self) -> None:
+        least = max(self.batch, self.cars) + self.cars * (self.n_step + 2)
+        demand(self.replay >= 2 * least, f"replay must be at least {2 * least} for these cars, batch and n_step")

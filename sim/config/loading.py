@@ -1,0 +1,177 @@
+"""Turning a preset's name or a TOML file, and overrides, into a `Config`."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+
+from ..errors import InputError, check_version, suggest
+from .root import FORMAT_VERSION, Config
+
+PRESETS = Path(__file__).parent / "presets"
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 16
+
+Tables = dict[str, Any]
+ConfigSource = Config | str | Path
+Overrides = Iterable[str] | Mapping[str, object] | None
+
+
+def load_config(source: ConfigSource = "classic", overrides: Overrides = None) -> Config:
+    """Read a preset or a file. Overrides are `"sensors.noise_m=0.02"` strings, or a mapping of such keys."""
+    if isinstance(source, Config):
+        return with_overrides(source, overrides)
+    tables = _read(_locate(str(source), Path(), PRESETS))
+    return config_from_dict(_override(tables, overrides), str(source))
+
+
+def with_overrides(config: Config, overrides: Overrides) -> Config:
+    return config_from_dict(_override(_as_tables(config), overrides), config.name) if overrides else config
+
+
+def for_practice(config: Config) -> Config:
+    """The scenario as the training cars meet it."""
+    tables = _as_tables(config)
+    practice = tables.pop("practice")
+    return config_from_dict(_merge(tables, practice), f"{config.name}, with its practice settings")
+
+
+def config_from_dict(tables: Tables, origin: str) -> Config:
+    check_version(origin, tables.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    try:
+        config = msgspec.convert(tables, Config)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{origin}: {_explain(str(error), tables)}") from None
+    if config.practice:
+        for_practice(config)
+    return config
+
+
+def to_toml(config: Config) -> str:
+    """Every setting, in a file that extends nothing and so means the same under any later presets."""
+    return msgspec.toml.encode({"extends": ""} | _as_tables(config)).decode()
+
+
+def preset_names(folder: Path = PRESETS) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.toml"))
+
+
+def preset_text(name: str) -> str:
+    if name.lower() not in preset_names():
+        raise InputError(f"There is no preset {name!r}. {suggest(name, preset_names())}")
+    return (PRESETS / f"{name.lower()}.toml").read_text(encoding="utf-8")
+
+
+def _locate(name: str, beside: Path, presets: Path) -> Path:
+    if name.lower() in preset_names(presets):
+        return presets / f"{name.lower()}.toml"
+    if (beside / name).is_file():
+        return beside / name
+    raise InputError(f"{name!r} is neither a config file nor a preset. {suggest(name, preset_names(presets))}")
+
+
+def _parse(path: Path) -> Tables:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is too large for a config (the limit is {MAX_BYTES:,} bytes).")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. `raydrive presets classic` prints one.") from None
+
+
+def _read(path: Path, depth: int = 0) -> Tables:
+    """A file's tables, laid over those of what it extends: `classic` unless it says otherwise."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"{path}: `extends` goes round in a circle.")
+    tables = {"name": path.stem, "description": ""} | _resolve(_parse(path), path.parent)
+    base = tables.pop("extends", "classic")
+    return _merge(_read(_locate(str(base), path.parent, PRESETS), depth + 1), tables) if base else tables
+
+
+def _resolve(tables: Tables, beside: Path) -> Tables:
+    """Fill in what a layer of settings implies: a sensor preset, a count, and where its map is."""
+    sensors, course = tables.get("sensors"), tables.get("course")
+    if isinstance(sensors, dict):
+        if "extends" in sensors:
+            sensors = _parse(_locate(str(sensors.pop("extends")), beside, PRESETS / "sensors")) | sensors
+        if isinstance(sensors.get("angles_deg"), list | tuple):
+            sensors.setdefault("count", len(sensors["angles_deg"]))
+        tables["sensors"] = sensors
+    if isinstance(course, dict) and isinstance(course.get("map"), str):
+        course["map"] = str((beside / course["map"]).resolve())
+        course.setdefault("map_sha256", None)
+    return tables
+
+
+def _merge(base: Tables, layer: Tables) -> Tables:
+    merged = dict(base)
+    for key, value in layer.items():
+        old = base.get(key)
+        # Another kind of vehicle or course has other keys, so it starts afresh.
+        alike = isinstance(old, dict) and isinstance(value, dict) and value.get("kind") in (None, old.get("kind"))
+        merged[key] = _merge(base[key], value) if alike else value
+    return merged
+
+
+def _override(tables: Tables, overrides: Overrides) -> Tables:
+    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides or ())
+    layer: Tables = {}
+    for key, value in pairs:
+        *path, last = key.split(".")
+        table = layer
+        for part in path:
+            table = table.setdefault(part, {})
+            if not isinstance(table, dict):
+                raise InputError(f"{key} cannot be set, since {part} was given a value of its own.")
+        table[last] = value
+    return _merge(tables, _resolve(layer, Path()))
+
+
+def _parse_override(text: str) -> tuple[str, object]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise InputError(f"--set takes KEY=VALUE, such as learner.updates=10000, not {text!r}.")
+    literal = value.lower() if value.lower() in ("true", "false") else value
+    try:
+        return key, tomllib.loads(f"value = {literal}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return key, value  # A shell strips the quotes from a word.
+
+
+def _as_tables(config: Config) -> Tables:
+    """Plain dicts, without the unset keys that TOML has no way to write."""
+
+    def without_unset(tables: Tables) -> Tables:
+        return {k: without_unset(v) if isinstance(v, dict) else v for k, v in tables.items() if v is not None}
+
+    return without_unset(msgspec.to_builtins(config))
+
+
+def _explain(message: str, tables: Tables) -> str:
+    """Restate msgspec's message in the terms of the file."""
+    problem, _, place = message.partition(" - at `$.")
+    place = place.rstrip("`")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        key = f"{place}.{unknown[1]}".lstrip(".")
+        return f"there is no setting {key!r}. {suggest(key, _keys(tables), list_all=False)}"
+    if place.endswith(".kind") or problem.endswith("field `kind`"):
+        table = place.removesuffix(".kind")
+        kinds = ", ".join(option.__struct_config__.tag for option in get_args(Config.__annotations__[table]))
+        return f"{table}.kind must be one of: {kinds}."
+    return f"{place}: {problem}." if place else f"{problem}."
+
+
+def _keys(tables: Tables) -> list[str]:
+    """Every dotted key that a config with these kinds of vehicle and course may have."""
+    keys = ["extends", "sensors.extends"]
+    for entry in msgspec.structs.fields(Config):
+        keys.append(entry.name)
+        table = tables.get(entry.name)
+        kind = table.get("kind") if isinstance(table, dict) else None
+        for option in get_args(entry.type) or [entry.type]:
+            if hasattr(option, "__struct_fields__") and option.__struct_config__.tag == kind:
+                keys += [f"{entry.name}.{name}" for name in option.__struct_fields__]
+    return keys

@@ -1,0 +1,62 @@
+"""A whole config: a scenario, its reward, and how to learn it."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from .courses import Course, Road
+from .fields import Distance, Seconds, Table, demand
+from .learner import Learner
+from .sensors import Sensors
+from .vehicles import Slider, Vehicle
+
+FORMAT_VERSION = 1
+
+
+class Episode(Table, frozen=True):
+    tick_s: Annotated[float, Meta(ge=0.001, le=10)] = 1 / 60
+    ticks_per_decision: Annotated[int, Meta(ge=1, le=100)] = 3
+    passes: Annotated[int, Meta(ge=0, le=10**6)] = 100  # The goal. With 0, the goal is to last until the time limit.
+    time_limit_s: Annotated[float, Meta(gt=0, le=10**6)] = 1200.0
+
+    @property
+    def period_s(self) -> float:
+        return round(self.tick_s * self.ticks_per_decision, 9)
+
+
+class Observation(Table, frozen=True):
+    """The network's input, in this order. All but `passed` is something that a rig can give."""
+
+    frames: Annotated[int, Meta(ge=1, le=32)] = 1  # Scans as proximities, newest first.
+    commands: Annotated[int, Meta(ge=0, le=32)] = 0  # Past actions, one-hot, newest first.
+    speed: bool = False  # The commanded speed over the top speed.
+    passed: bool = False  # The paper's 17th input: passes so far over the goal.
+
+
+class Guard(Table, frozen=True):
+    hold_s: Seconds = 0.15  # An unknown channel keeps its last value this long, and then is dead.
+    near_m: Distance = 0.05  # A channel this close to its minimum range stays near when it goes under it.
+    sector_deg: Annotated[float, Meta(ge=0, le=180)] = 45.0  # A dead channel within this of ahead stops the vehicle.
+    margin_m: Distance = 0.05  # What the reflex adds to the stopping distance.
+
+
+class Config(Table, frozen=True):
+    format_version: int = FORMAT_VERSION
+    name: str = "config"
+    description: str = ""
+    episode: Episode = Episode()
+    vehicle: Vehicle = Slider()
+    course: Course = Road()
+    sensors: Sensors = Sensors()
+    observation: Observation = Observation()
+    guard: Guard = Guard()
+    reward: dict[str, Annotated[float, Meta(ge=-1e9, le=1e9)]] = field(default_factory=dict)  # Weights, by term.
+    learner: Learner = Learner()
+    practice: dict[str, dict[str, Any]] = field(default_factory=dict)  # Settings that hold only while training.
+
+    def __post_init__(self) -> None:
+        self.course.check_passable(self.vehicle)
+        sliding = isinstance(self.vehicle, Slider)
+        demand(not (self.observation.speed and sliding), "observation.speed needs a steering vehicle")
+        demand(not self.observation.passed or self.episode.passes > 0, "observation.passed needs episode.passes")
+        demand(set(self.practice) <= {"vehicle", "course", "sensors"}, "practice takes vehicle, course and sensors")

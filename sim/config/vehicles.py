@@ -1,0 +1,85 @@
+"""Vehicles. Each has the same five actions: faster, slower, left, right and hold."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta
+
+from .fields import FactorSpan, Rate, SecondsSpan, Size, Speed, Table, demand
+
+MAX_GEARS = 40
+
+
+class _Vehicle(Table, frozen=True, tag_field="kind"):
+    accel_m_s2: Rate | None = None  # Unset, speed changes at once.
+    delay_s: SecondsSpan = 0.0  # From a command to its effect, rounded to whole periods.
+    speed_factor: FactorSpan = 1.0  # True speed over commanded speed.
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Slider(_Vehicle, frozen=True, tag="slider"):
+    """The paper's car: it never turns, and moves only while an action pushes it."""
+
+    width_m: Size = 0.6
+    length_m: Size = 1.2
+    forward_m_s: Speed = 4.2
+    back_m_s: Speed = 1.8
+    sideways_m_s: Speed = 6.0
+
+
+class _Steering(_Vehicle, frozen=True):
+    min_speed_m_s: Speed = 0.1
+    max_speed_m_s: Speed = 0.6
+    speed_step_m_s: Size = 0.1
+
+    def __post_init__(self) -> None:
+        demand(self.min_speed_m_s <= self.max_speed_m_s, "min_speed_m_s is above max_speed_m_s")
+        demand(len(self.speeds_m_s) <= MAX_GEARS, f"speed_step_m_s gives more than {MAX_GEARS} speeds")
+
+    @property
+    def speeds_m_s(self) -> list[float]:
+        """The speeds that faster and slower step through."""
+        steps = math.ceil((self.max_speed_m_s - self.min_speed_m_s) / self.speed_step_m_s - 1e-6)
+        return [min(self.min_speed_m_s + k * self.speed_step_m_s, self.max_speed_m_s) for k in range(steps + 1)]
+
+
+class Differential(_Steering, frozen=True, tag="differential"):
+    """A round robot with two driven wheels."""
+
+    radius_m: Size = 0.12
+    turn_deg_s: Annotated[float, Meta(gt=0, le=1800)] = 85.944
+    turn_accel_deg_s2: Rate | None = None
+
+    @property
+    def width_m(self) -> float:
+        return 2 * self.radius_m
+
+    @property
+    def length_m(self) -> float:
+        return 2 * self.radius_m
+
+    def turn_rad_s(self, speed_m_s: float) -> float:
+        return math.radians(self.turn_deg_s)
+
+
+class Bicycle(_Steering, frozen=True, tag="bicycle"):
+    """A car with steered front wheels. The axles lie evenly about its centre."""
+
+    width_m: Size = 0.18
+    length_m: Size = 0.3
+    wheelbase_m: Size = 0.2
+    steer_deg: Annotated[float, Meta(gt=0, le=60)] = 30.0
+    steer_rate_deg_s: Rate | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        demand(self.turn_rad_s(self.max_speed_m_s) <= 32, "it would turn faster than 1,800 degrees a second")
+
+    def turn_rad_s(self, speed_m_s: float) -> float:
+        return speed_m_s * math.tan(math.radians(self.steer_deg)) / self.wheelbase_m
+
+
+Vehicle = Slider | Differential | Bicycle
