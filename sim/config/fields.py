@@ -1,5 +1,6 @@
 """The kinds of value that settings take. Every number is bounded, which also shuts out nan and inf."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,14 +13,10 @@ Angle = Annotated[float, Meta(ge=-360, le=360)]
 Speed = Annotated[float, Meta(ge=0, le=30)]  # The wire carries millimetres a second in 16 bits.
 Rate = Annotated[float, Meta(gt=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=0, le=10)]
-Factor = Annotated[float, Meta(ge=0, le=10)]
 
 # A span is one value, or [low, high] to be drawn anew for each episode.
 Span = float | tuple[float, float]
-ShareSpan = Share | tuple[Share, Share]
-DistanceSpan = Distance | tuple[Distance, Distance]
-SecondsSpan = Seconds | tuple[Seconds, Seconds]
-FactorSpan = Factor | tuple[Factor, Factor]
+SPAN_LIMITS = {"share": 1, "m": 1000, "s": 10, "deg": 90, "factor": 10}  # By the last word of the key.
 
 
 def bounds(span: Span) -> tuple[float, float]:
@@ -34,3 +31,10 @@ def demand(condition: bool, otherwise: str) -> None:
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
     """One table of a config."""
+
+    def check_spans(self, names: Iterable[str]) -> None:
+        # msgspec 0.23 misreads bounds on a float in a union with a tuple, so they are checked here.
+        for name in names:
+            span, limit = getattr(self, name), SPAN_LIMITS[name.rpartition("_")[2]]
+            values = span if isinstance(span, tuple) else [span]
+            demand(all(0 <= value <= limit for value in values), f"{name} must lie between 0 and {limit}")

@@ -5,13 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from .fields import Angle, Distance, DistanceSpan, Offset, SecondsSpan, ShareSpan, Table, demand
+from .fields import Angle, Distance, Offset, Span, Table, demand
 
 MAX_CHANNELS = 512
 MAX_RAYS = 4096
 DEGREES_PER_RAY = 5.0
-
-Incidence = Annotated[float, Meta(ge=0, le=90)]
 
 
 class Sensors(Table, frozen=True):
@@ -23,22 +21,23 @@ class Sensors(Table, frozen=True):
     min_range_m: Annotated[float, Meta(ge=0.001, le=60)] = 0.02
     beam_deg: Annotated[float, Meta(ge=0, le=90)] = 0.0
 
-    noise_m: DistanceSpan = 0.0  # Standard deviation, on a hit.
-    malfunction_share: ShareSpan = 0.0  # Ticks on which every channel, hit or not, gets `malfunction_m` more noise.
-    malfunction_m: DistanceSpan = 0.0
-    dropout_share: ShareSpan = 0.0  # Readings that are falsely clear.
-    spike_share: ShareSpan = 0.0  # Readings that are uniformly random.
-    unknown_share: ShareSpan = 0.0  # Readings that the sensor reports as failed.
-    stuck_share: ShareSpan = 0.0  # Channels that repeat their first reading for the whole episode.
-    dead_share: ShareSpan = 0.0  # Channels outside the guarded sector that are unknown for `dead_s`.
-    dead_s: SecondsSpan = 0.0  # How long until the dead channels are drawn again; 0 is the whole episode.
+    noise_m: Span = 0.0  # Standard deviation, on a hit.
+    malfunction_share: Span = 0.0  # Ticks on which every channel, hit or not, gets `malfunction_m` more noise.
+    malfunction_m: Span = 0.0
+    dropout_share: Span = 0.0  # Readings that are falsely clear.
+    spike_share: Span = 0.0  # Readings that are uniformly random.
+    unknown_share: Span = 0.0  # Readings that the sensor reports as failed.
+    stuck_share: Span = 0.0  # Channels that repeat their first reading for the whole episode.
+    dead_share: Span = 0.0  # Channels outside the guarded sector that are unknown for `dead_s`.
+    dead_s: Span = 0.0  # How long until the dead channels are drawn again; 0 is the whole episode.
     dead: tuple[Annotated[int, Meta(ge=0)], ...] = ()  # Channels that are always unknown.
-    echo_limit_deg: Incidence | tuple[Incidence, Incidence] = 0.0  # A ray that grazes below this angle is lost.
+    echo_limit_deg: Span = 0.0  # A ray that grazes below this angle is lost.
     groups: Annotated[int, Meta(ge=1, le=MAX_CHANNELS)] = 1  # Channel k is in group k % groups; groups take turns.
-    refresh_s: SecondsSpan = 0.0  # The time for every group to have a turn.
-    delay_s: SecondsSpan = 0.0  # The age of a scan when it arrives, rounded to whole periods.
+    refresh_s: Span = 0.0  # The time for every group to have a turn.
+    delay_s: Span = 0.0  # The age of a scan when it arrives, rounded to whole periods.
 
     def __post_init__(self) -> None:
+        self.check_spans(SENSOR_SPANS)
         demand(self.min_range_m < self.range_m, "min_range_m must be below range_m")
         for name, values in ("angles_deg", self.angles_deg), ("mounts_m", self.mounts_m):
             given = self.count if values is None else len(values)
@@ -58,3 +57,6 @@ class Sensors(Table, frozen=True):
     def origins_m(self) -> tuple[tuple[float, float], ...]:
         radius, angles = self.mount_radius_m, map(math.radians, self.directions_deg)
         return self.mounts_m or tuple((round(radius * math.sin(a), 9), round(radius * math.cos(a), 9)) for a in angles)
+
+
+SENSOR_SPANS = [name for name, kind in Sensors.__annotations__.items() if kind == Span]

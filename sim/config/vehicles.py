@@ -5,15 +5,18 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from .fields import FactorSpan, Rate, SecondsSpan, Size, Speed, Table, demand
+from .fields import Rate, Size, Span, Speed, Table, demand
 
 MAX_GEARS = 40
 
 
 class _Vehicle(Table, frozen=True, tag_field="kind"):
     accel_m_s2: Rate | None = None  # Unset, speed changes at once.
-    delay_s: SecondsSpan = 0.0  # From a command to its effect, rounded to whole periods.
-    speed_factor: FactorSpan = 1.0  # True speed over commanded speed.
+    delay_s: Span = 0.0  # From a command to its effect, rounded to whole periods.
+    speed_factor: Span = 1.0  # True speed over commanded speed.
+
+    def __post_init__(self) -> None:
+        self.check_spans(["delay_s", "speed_factor"])
 
     @property
     def kind(self) -> str:
@@ -36,6 +39,7 @@ class _Steering(_Vehicle, frozen=True):
     speed_step_m_s: Size = 0.1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         demand(self.min_speed_m_s <= self.max_speed_m_s, "min_speed_m_s is above max_speed_m_s")
         demand(len(self.speeds_m_s) <= MAX_GEARS, f"speed_step_m_s gives more than {MAX_GEARS} speeds")
 

@@ -54,7 +54,7 @@ class Spec(Struct, frozen=True):
 
     @property
     def inputs(self) -> int:
-        return self.parts["passed"].stop
+        return int(self.parts["passed"].stop)
 
     @property
     def hold_scans(self) -> int:
