@@ -5,14 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-MAX_SEED = 2**40
-
 ConfigName = Annotated[str, Argument(metavar="CONFIG", help="A preset's name or a TOML file.")]
 PolicyName = Annotated[str, Argument(metavar="POLICY", help="An .onnx file, a run's folder, or a shipped policy.")]
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a setting, such as sensors.noise_m=0.02.")
 ]
-Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="The same seed gives the same result.")]
+Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="The same seed gives the same result.")]
 Episodes = Annotated[int, Option(min=1, max=1_000_000, help="How many episodes to score.")]
 Steps = Annotated[int | None, Option(min=1, help="End after this many decisions.")]
 Terms = Annotated[Path | None, Option(help="A Python file of your own reward terms.")]

@@ -17,14 +17,16 @@ def print_json(result: object) -> None:
     print(plain.decode(), flush=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None, text_columns: int = 1
+) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, title=title, title_justify="left")
     for index, name in enumerate(header):
-        table.add_column(name, justify="right" if index else "left", overflow="fold")
+        table.add_column(name, justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
     # Markup is off because cells hold users' names for things.
@@ -38,6 +40,15 @@ def progress_bar(label: str) -> Iterator[Callable[[float, str], None]]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.fields[remark]}", markup=False)
-    with Progress(TextColumn(label, markup=False), *columns, console=Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task(label, total=1.0, remark="")
-        yield lambda share, remark: bar.update(task, completed=share, remark=remark)
+    bar = Progress(TextColumn(label, markup=False), *columns, console=Console(stderr=True), refresh_per_second=4)
+    task = bar.add_task(label, total=1.0, remark="")
+
+    def update(share: float, remark: str) -> None:
+        bar.update(task, completed=share, remark=remark)
+        bar.start()  # Not before there is progress, so that a refusal is not printed under an empty bar.
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -3,6 +3,6 @@ from .config import load_config as load_config
 from .errors import InputError as InputError
 from .errors import LinkError as LinkError
 from .errors import RaydriveError as RaydriveError
-from .facts import Facts as Facts
 from .fleet import Fleet as Fleet
+from .rewards import Facts as Facts
 from .world import Simulator as Simulator

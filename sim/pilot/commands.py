@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, Shorts
+from ..arrays import Bools, Ints, Shorts
 from ..config import Slider, Vehicle
 
 ACTIONS = ("faster", "slower", "left", "right", "hold")
@@ -30,3 +30,11 @@ def command_table(vehicle: Vehicle) -> CommandTable:
         velocity[:, :STOP, 0] = np.take(vehicle.speeds_m_s, next_gear[:, :STOP])
         velocity[:, [LEFT, RIGHT], 2] = np.outer([vehicle.turn_rad_s(speed) for speed in vehicle.speeds_m_s], [-1, 1])
     return CommandTable(next_gear, np.rint(1000 * velocity).astype(np.int16))
+
+
+_OPPOSITE = np.array([SLOWER, FASTER, RIGHT, LEFT, -1, -1])
+
+
+def is_reversal(before: Ints, after: Ints) -> Bools:
+    reversal: Bools = _OPPOSITE.take(before) == after
+    return reversal

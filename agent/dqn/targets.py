@@ -1,0 +1,37 @@
+"""The temporal-difference loss."""
+
+import numpy as np
+
+from raydrive.sim.arrays import Floats, Ints
+from raydrive.sim.jit import kernel
+
+
+@kernel
+def td_loss(
+    q: Floats,
+    action: Ints,
+    reward: Floats,
+    discount: Floats,
+    choosing_q: Floats,
+    target_q: Floats,
+    clip: float,
+    slope: Floats,
+) -> float:
+    """The mean loss of a batch, with its slope at `q` left in `slope`. Q arrays are (batch, actions).
+
+    `choosing_q` picks the next action and `target_q` values it. Double DQN chooses with the online network, and
+    plain DQN with the target network itself. The loss is Huber's with threshold `clip`, so inf gives half the MSE.
+    """
+    loss, rows = 0.0, len(action)
+    for row in range(rows):
+        best, best_q = 0, choosing_q[row, 0]
+        for option in range(q.shape[1]):
+            value = choosing_q[row, option]
+            best = option if value > best_q else best
+            best_q = max(best_q, value)
+            slope[row, option] = 0
+        error = np.float64(q[row, action[row]] - (reward[row] + discount[row] * target_q[row, best]))
+        clipped = min(max(error, -clip), clip)
+        slope[row, action[row]] = clipped / rows
+        loss += clipped * (error - clipped / 2)
+    return loss / rows

@@ -1,0 +1,86 @@
+"""A network as a self-describing ONNX file, and back."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from raydrive.sim.config import Config
+from raydrive.sim.errors import InputError, RaydriveError
+from raydrive.sim.pilot import ACTIONS, Spec, command_table
+
+from .dqn import Network
+from .judging import greedy, sample_observations
+from .policy import FORMAT_VERSION, METADATA_KEY, Policy
+
+OPSET, IR_VERSION = 13, 7  # What onnxruntime has read since 1.6. onnx's own defaults are too new even for the latest.
+TOLERANCE = 1e-4  # Of the largest Q-value.
+
+
+def to_policy(network: Network, config: Config, provenance: dict[str, Any] | None = None) -> Policy:
+    """Export, and check the result under onnxruntime against the network, on observations from real episodes."""
+    if not np.isfinite(network.parameters).all():
+        raise InputError("The network's weights are not all finite, so it was not exported.")
+    model = helper.make_model(
+        _graph(network), producer_name="raydrive", ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)]
+    )
+    helper.set_model_props(model, {METADATA_KEY: msgspec.json.encode(describe(config) | (provenance or {})).decode()})
+    policy = Policy(model.SerializeToString())
+    check_export(policy, network, config)
+    return policy
+
+
+def check_export(policy: Policy, network: Network, config: Config) -> None:
+    obs = sample_observations(config, greedy(network))
+    expected, (q, action) = network.q_values(obs), policy.session.run(["q", "action"], {"obs": obs})
+    error = np.abs(q - expected).max()
+    if not (error <= TOLERANCE * max(1, np.abs(expected).max()) and np.array_equal(action, q.argmax(axis=1))):
+        raise RaydriveError(f"onnxruntime does not agree with the network (by {error:.3g}), so it was not exported.")
+
+
+def to_network(policy: Policy) -> Network:
+    """The weights in a policy that `to_policy` wrote."""
+    arrays = [numpy_helper.to_array(tensor) for tensor in onnx.load_from_string(policy.model).graph.initializer]
+    sizes = [policy.spec.inputs, *map(len, arrays[1::2])]
+    shapes = [array.shape for layer in Network(sizes).layers for array in layer]
+    if [array.shape for array in arrays] != shapes or sizes[-1] != len(ACTIONS):
+        raise InputError(f"{policy.path} was changed after raydrive wrote it. Use the policy.onnx of its run.")
+    return Network(sizes, np.concatenate([array.ravel() for array in arrays]))
+
+
+def describe(config: Config) -> dict[str, Any]:
+    """All that is needed to drive with the policy, and the config that trained it, with no local path."""
+    spec, table, tables = Spec.of(config), command_table(config.vehicle), msgspec.to_builtins(config)
+    for course in tables["course"], tables["practice"].get("course", {}):
+        if course.get("map"):
+            course["map"] = Path(course["map"]).name
+    metadata = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(spec)}
+    parts = {name: [part.start, part.stop] for name, part in spec.parts.items() if part.stop > part.start}
+    return metadata | {
+        "inputs": parts,
+        "actions": ACTIONS,
+        "commands": {"velocity": table.velocity.tolist(), "next_gear": table.next_gear.tolist()},
+        "config": tables,
+    }
+
+
+def _graph(network: Network) -> onnx.GraphProto:
+    nodes, weights, source = [], [], "obs"
+    for index, layer in enumerate(network.layers):
+        names = [f"weights{index}", f"bias{index}"]
+        weights += [numpy_helper.from_array(array, name) for array, name in zip(layer, names, strict=True)]
+        if index < len(network.layers) - 1:
+            nodes.append(helper.make_node("Gemm", [source, *names], [f"sum{index}"]))
+            nodes.append(helper.make_node("Relu", [f"sum{index}"], [source := f"hidden{index}"]))
+        else:
+            nodes.append(helper.make_node("Gemm", [source, *names], ["q"]))
+    nodes.append(helper.make_node("ArgMax", ["q"], ["action"], axis=1, keepdims=0))
+    inputs = [helper.make_tensor_value_info("obs", TensorProto.FLOAT, ["batch", network.sizes[0]])]
+    outputs = [
+        helper.make_tensor_value_info("q", TensorProto.FLOAT, ["batch", network.sizes[-1]]),
+        helper.make_tensor_value_info("action", TensorProto.INT64, ["batch"]),
+    ]
+    return helper.make_graph(nodes, "policy", inputs, outputs, weights)

@@ -1,0 +1,19 @@
+"""Scoring drivers in closed loop, guard included."""
+
+from .drivers import Driver, greedy, idle, random
+from .evaluation import Evaluation, Score, baselines, evaluate
+from .rollout import Episodes, drive, sample_observations
+
+__all__ = [
+    "Driver",
+    "Episodes",
+    "Evaluation",
+    "Score",
+    "baselines",
+    "drive",
+    "evaluate",
+    "greedy",
+    "idle",
+    "random",
+    "sample_observations",
+]

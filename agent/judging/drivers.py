@@ -1,0 +1,34 @@
+"""A driver picks an action for each car of a fleet. It keeps no state of its own: the fleet has it all."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from raydrive.sim.arrays import Floats, Ints
+from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot import ACTIONS, best_actions
+from raydrive.sim.pilot.commands import HOLD
+from raydrive.sim.world.kernels.chance import episode_shares
+
+Driver = Callable[[Fleet], Ints]
+
+
+class QFunction(Protocol):
+    def q_values(self, obs: Floats) -> Floats: ...
+
+
+def greedy(policy: QFunction) -> Driver:
+    return lambda fleet: best_actions(policy.q_values(fleet.obs))
+
+
+def idle(fleet: Fleet) -> Ints:
+    return np.full(len(fleet), HOLD)
+
+
+def random(fleet: Fleet) -> Ints:
+    cars = fleet.simulator.cars
+    shares: Floats = episode_shares(
+        cars["seed"], cars["step"].astype(np.int64) + 1000
+    )  # Clear of the settings' numbers.
+    return (shares * len(ACTIONS)).astype(np.int64)

@@ -1,0 +1,87 @@
+"""Driving whole episodes, in batches."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from raydrive.sim.arrays import Array, Floats, Ints
+from raydrive.sim.config import Config
+from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot.commands import is_reversal
+from raydrive.sim.seeds import checking_seeds
+
+from .drivers import Driver
+
+BATCH = 1000  # Larger batches fall out of the cache.
+LEAST_PER_THREAD = 250  # Below this, threads mostly wait for each other's Python.
+
+# One record for each episode. `turned_deg` is net, clockwise.
+Episodes = Array
+EPISODE = np.dtype(
+    [(name, np.int64) for name in ("seed", "passes", "outcome", "reversals")]
+    + [(name, np.float64) for name in ("seconds", "distance_m", "turned_deg")]
+    + [("succeeded", bool), ("crashed", bool)]
+)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def drive(config: Config, driver: Driver, seeds: Ints, *, reflex: bool = False, threads: int | None = None) -> Episodes:
+    """Play the episodes `seeds` to their ends."""
+    threads = max(1, min(threads or usable_cores(), len(seeds) // LEAST_PER_THREAD))
+    batches = np.array_split(seeds, max(threads, -(-len(seeds) // BATCH)))
+    abandoned = Event()
+
+    def play(batch: Ints) -> Episodes:
+        return _play(Fleet(config, len(batch), reflex=reflex), driver, batch, abandoned)
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        try:
+            return np.concatenate(list((pool.map if threads > 1 else map)(play, batches)))
+        finally:
+            abandoned.set()  # On Ctrl-C, the threads must not finish their batches first.
+
+
+def _play(fleet: Fleet, driver: Driver, seeds: Ints, abandoned: Event) -> Episodes:
+    episodes = np.zeros(len(seeds), EPISODE)
+    fleet.reset(seeds)
+    start_heading = fleet.simulator.cars["heading"].copy()
+    playing = np.arange(len(seeds))
+    while not abandoned.is_set():
+        simulator, reversals = fleet.simulator, np.zeros(len(fleet), np.float32)
+        # Ended cars cost as much as live ones, so they are set down once they are a quarter of the batch.
+        while 4 * simulator.ended < len(fleet) and not abandoned.is_set():
+            fleet.step(driver(fleet))
+            reversals += is_reversal(fleet.previous_action, fleet.action) * fleet.facts.happened[0]
+        cars = simulator.cars
+        episodes["reversals"][playing] += reversals.astype(np.int64)
+        for name, values in {
+            "seed": cars["seed"],
+            "passes": cars["passed"],
+            "outcome": cars["outcome"],
+            "seconds": cars["tick"] * fleet.config.episode.tick_s,
+            "distance_m": cars["odometer"],
+            "turned_deg": np.degrees(cars["heading"] - start_heading[playing]),
+            "succeeded": simulator.succeeded,
+            "crashed": simulator.crashed,
+        }.items():
+            episodes[name][playing] = values
+        (live,) = np.nonzero(~simulator.done)
+        if not len(live):
+            break
+        fleet, playing = fleet.take(live), playing[live]
+    return episodes
+
+
+def sample_observations(config: Config, driver: Driver, cars: int = 16, steps: int = 250) -> Floats:
+    """What the driver sees in real episodes, (rows, inputs)."""
+    fleet = Fleet(config, cars)
+    seen = [fleet.reset(checking_seeds(0, cars)).copy()]
+    for _ in range(steps):
+        seen.append(fleet.step(driver(fleet))[~fleet.simulator.done])
+    return np.concatenate(seen)

@@ -1,0 +1,85 @@
+"""Training in memory, with checks on unseen episodes to choose the policy to keep."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from raydrive.sim.arrays import Array
+from raydrive.sim.config import Config, for_practice
+from raydrive.sim.rewards import Terms
+from raydrive.sim.seeds import checking_seeds
+from raydrive.sim.task import Task
+
+from ..dqn import Network, Trainer
+from ..judging import drive, greedy
+
+
+class Check(NamedTuple):
+    update: float
+    episodes: float
+    epsilon: float
+    loss: float
+    passed_mean: float
+    success_rate: float
+    crash_rate: float
+    speed_mean: float
+
+
+class Session:
+    """`best` is the policy to keep, and `kept` its check; both are None until the first check."""
+
+    def __init__(self, config: Config, seed: int = 0, terms: Terms | None = None) -> None:
+        self.config, self.seed = config, seed
+        self.task = Task(for_practice(config), config.learner.cars, terms)
+        self.trainer = Trainer(self.task, config.learner, seed)
+        self.checks: list[Check] = []
+        self.best: Network | None = None
+
+    @property
+    def finished(self) -> bool:
+        return len(self.checks) == self.config.learner.checks
+
+    @property
+    def kept(self) -> Check | None:
+        # Of equal scores the latest wins, since it has learnt the most.
+        return max(reversed(self.checks), key=self._merit, default=None)
+
+    def run(self) -> Network:
+        """Train to the end."""
+        while not self.finished:
+            self.advance()
+        assert self.best is not None
+        return self.best
+
+    def advance(self, updates: float = math.inf) -> None:
+        """Train for this many updates or up to the next check, whichever is sooner."""
+        due = (len(self.checks) + 1) / self.config.learner.checks
+        self.trainer.advance(updates, until=due)
+        if self.trainer.progress >= due:
+            self._check()
+
+    def _check(self) -> None:
+        trainer, seeds = self.trainer, checking_seeds(self.seed, self.config.learner.check_episodes)
+        played = drive(self.config, greedy(trainer.policy), seeds, threads=1)
+        means = (float(played[name].mean()) for name in ("passes", "succeeded", "crashed"))
+        speed = float(played["distance_m"].sum() / played["seconds"].sum())
+        self.checks.append(Check(trainer.updates, trainer.episodes, trainer.epsilon, trainer.loss, *means, speed))  # type: ignore[call-arg]
+        if self.kept is self.checks[-1]:
+            self.best = trainer.policy.copy()
+
+    def _merit(self, check: Check) -> tuple[float, ...]:
+        if self.config.learner.keep == "last":
+            return ()
+        return (check.passed_mean,) if self.config.episode.passes else (check.passed_mean * check.success_rate**4,)
+
+    def state(self) -> dict[str, Array]:
+        state = {f"task.{name}": array for name, array in self.task.state().items()} | self.trainer.state()
+        best = np.empty(0, np.float32) if self.best is None else self.best.parameters
+        return state | {"best": best, "checks": np.array(self.checks)}
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        self.trainer.restore(saved)
+        self.task.restore({name.removeprefix("task."): array for name, array in saved.items()})
+        self.checks = [Check(*row) for row in saved["checks"].tolist()]
+        self.best = Network(self.trainer.online.sizes, saved["best"]) if self.checks else None

@@ -1,0 +1,183 @@
+"""Training into a folder, in a way that can be stopped at any moment and taken up again."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from raydrive.sim.config import Config, ConfigSource, config_from_dict, load_config, to_toml
+from raydrive.sim.config.loading import Overrides
+from raydrive.sim.errors import InputError, RaydriveError
+from raydrive.sim.files import write_atomically
+from raydrive.sim.rewards import TermsFile
+
+from ..dqn import Diverged
+from ..export import to_policy
+from ..policy import POLICY_FILE
+from . import metrics
+from .checkpoint import Checkpoint, Header, load_checkpoint, save_checkpoint
+from .folder import CONFIG_FILE, clear_results, holding, refuse_to_overwrite, unused_folder
+from .session import Check, Session
+
+Watcher = Callable[[Session], None]
+
+SLICE_S = 0.05  # How long training runs between looks at the watcher, the clock and Ctrl-C.
+CHECKPOINT_EVERY_S = 5.0
+CHECKPOINT_SHARE = 0.03  # A large replay is saved less often, so that saving takes at most this share of the time.
+
+
+class Interrupted(RaydriveError):
+    exit_status = 130
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    config: Config
+    seed: int
+    updates: int
+    episodes: int
+    kept: Check  # How the saved policy scored in its check.
+
+    @property
+    def policy_path(self) -> Path:
+        return self.folder / POLICY_FILE
+
+
+def train(
+    config: ConfigSource = "classic",
+    out: str | Path | None = None,
+    seed: int = 0,
+    *,
+    overrides: Overrides = None,
+    terms: str | Path | None = None,
+    force: bool = False,
+    tensorboard: bool = False,
+    watcher: Watcher | None = None,
+) -> Run:
+    """Train, and write the run to `out` (by default a new folder in runs/). `watcher` is called many times a second."""
+    config = load_config(config, overrides)
+    folder = unused_folder(config.name) if out is None else Path(out)
+    if not force:
+        refuse_to_overwrite(folder)
+    if tensorboard:
+        metrics.require_tensorboard()
+    file = TermsFile.read(terms) if terms else None
+    # Everything that can refuse the job does so before the folder is touched.
+    session = Session(config, seed, file.load() if file else None)
+    header = Header(msgspec.to_builtins(config), session.seed, file.identity if file else None)
+    with holding(folder), _stop_requests() as stop:
+        if not force:
+            refuse_to_overwrite(folder)  # Another process may have come and gone since.
+        save_checkpoint(folder, Checkpoint(header, session.state()))
+        clear_results(folder)
+        return _carry_on(folder, header, session, stop, tensorboard, watcher)
+
+
+def resume(
+    folder: str | Path, *, terms: str | Path | None = None, tensorboard: bool = False, watcher: Watcher | None = None
+) -> Run:
+    """Go on from the run's checkpoint, to the very policy that an unbroken run would have given."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a run's folder.")
+    if tensorboard:
+        metrics.require_tensorboard()
+    with holding(folder):
+        header, arrays = load_checkpoint(folder)
+        file = _same_terms(header, terms)
+        session = Session(config_from_dict(header.config, str(folder)), header.seed, file.load() if file else None)
+        try:
+            session.restore(arrays)
+        except (KeyError, ValueError, TypeError) as error:
+            raise InputError(f"The checkpoint in {folder} does not fit its own config ({error}).") from None
+        del arrays
+        with _stop_requests() as stop:
+            return _carry_on(folder, header, session, stop, tensorboard, watcher)
+
+
+def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
+    """The run names its file of terms, but only the user may have it loaded."""
+    file = TermsFile.read(terms) if terms else None
+    if header.terms is None and file is not None:
+        raise InputError("This run was started without a file of reward terms. Leave out --terms.")
+    if header.terms is not None and file is None:
+        raise InputError(f"This run uses the reward terms in {header.terms.get('name')}. Give that file with --terms.")
+    if header.terms is not None and file is not None and file.identity["sha256"] != header.terms.get("sha256"):
+        raise InputError(
+            f"{terms} is not the file that this run started with: its hash differs. Restore it, or start anew."
+        )
+    return file
+
+
+def _carry_on(
+    folder: Path, header: Header, session: Session, stop: threading.Event, tensorboard: bool, watcher: Watcher | None
+) -> Run:
+    write_atomically(folder / CONFIG_FILE, to_toml(session.config))
+    with ExitStack() as stack:
+        board = metrics.TensorBoardLog(folder, session) if tensorboard else None
+        if board:
+            stack.callback(board.close)
+        save_at = time.monotonic() + CHECKPOINT_EVERY_S
+        try:
+            for _ in _slices(session, stop):
+                if watcher:
+                    watcher(session)
+                if (started := time.monotonic()) > save_at and not session.finished:
+                    _save(folder, header, session)
+                    if board:
+                        board.catch_up()
+                    save_at = started + max(CHECKPOINT_EVERY_S, (time.monotonic() - started) / CHECKPOINT_SHARE)
+        except Diverged as error:
+            _write_results(folder, header, session)
+            kept = f"The best policy so far is {folder / POLICY_FILE}." if session.best else "No policy was saved."
+            raise Diverged(f"{error} {kept}") from None
+    _save(folder, header, session)
+    if session.kept is None or not session.finished:
+        terms = f" --terms {header.terms['name']}" if header.terms else ""
+        raise Interrupted(f'Stopped, and saved. To go on: raydrive train --resume "{folder}"{terms}')
+    metrics.write_curves(folder, session)
+    return Run(folder, session.config, session.seed, session.trainer.updates, session.trainer.episodes, session.kept)
+
+
+def _slices(session: Session, stop: threading.Event) -> Iterator[None]:
+    updates = 1
+    while not (session.finished or stop.is_set()):
+        started = time.monotonic()
+        session.advance(updates)
+        updates = max(1, updates // 2) if time.monotonic() - started > SLICE_S else updates + updates // 4 + 1
+        yield
+
+
+def _save(folder: Path, header: Header, session: Session) -> None:
+    save_checkpoint(folder, Checkpoint(header, session.state()))
+    _write_results(folder, header, session)
+
+
+def _write_results(folder: Path, header: Header, session: Session) -> None:
+    if session.best is not None:
+        policy = to_policy(session.best, session.config, {"seed": header.seed, "terms": header.terms})
+        write_atomically(folder / POLICY_FILE, policy.model)
+    metrics.write_tables(folder, session)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into a request, so that training stops between updates and not inside one."""
+    stop = threading.Event()
+
+    def request(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.SIGINT, signal.SIGTERM:
+                stack.callback(signal.signal, number, signal.signal(number, request))
+        yield stop

@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from raydrive.sim.errors import InputError
+
+from ..options import Force, Json, Overrides, Terms
+from ..output import print_json, progress_bar
+
+if TYPE_CHECKING:
+    from raydrive.agent.runs import Session
+    from raydrive.agent.runs.train import Watcher
+
+
+def command(
+    config: Annotated[str | None, Argument(help="A preset's name or a TOML file.", show_default="classic")] = None,
+    out: Annotated[Path | None, Option(help="The run's folder.", show_default="a new one in runs/")] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same policy.", show_default="0")] = None,
+    overrides: Overrides = None,
+    terms: Terms = None,
+    resume: Annotated[Path | None, Option(metavar="DIR", help="Go on with a run that was stopped.")] = None,
+    force: Force = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Also write TensorBoard logs.")] = False,
+    json: Json = False,
+) -> None:
+    """Train a policy, and write it with its config, metrics, curves and checkpoint."""
+    if resume and (config or out or overrides or force or seed is not None):
+        raise InputError("--resume goes on with the run's own config, seed and folder. Leave those options out.")
+    from raydrive.agent import runs
+
+    with training_bar() as watcher:
+        if resume:
+            run = runs.resume(resume, terms=terms, tensorboard=tensorboard, watcher=watcher)
+        else:
+            run = runs.train(
+                *(config or "classic", out, seed or 0),
+                overrides=overrides,
+                terms=terms,
+                force=force,
+                tensorboard=tensorboard,
+                watcher=watcher,
+            )
+    if json:
+        facts = {"out": run.folder, "policy": run.policy_path, "seed": run.seed}
+        print_json(run.kept._asdict() | facts | {"updates": run.updates, "episodes": run.episodes})
+    else:
+        episodes = run.config.learner.check_episodes
+        print(f"Saved {run.policy_path}: {run.kept.passed_mean:.1f} passes on average in {episodes} unseen episodes.")
+        print(f'Next: raydrive eval "{run.folder}", or raydrive watch "{run.folder}"')
+
+
+@contextmanager
+def training_bar() -> Iterator["Watcher"]:
+    with progress_bar("Training") as update:
+
+        def watcher(session: "Session") -> None:
+            score = f", {session.checks[-1].passed_mean:.1f} passes" if session.checks else ""
+            update(session.trainer.progress, f"{session.trainer.updates:,} updates{score}")
+
+        yield watcher

@@ -1,0 +1,8 @@
+"""A reward is a weighted sum of named terms, each a NumPy function of the facts about a tick."""
+
+from .facts import Facts
+from .reward import Reward
+from .terms import TERMS, Term, Terms
+from .user_terms import TermsFile
+
+__all__ = ["TERMS", "Facts", "Reward", "Term", "Terms", "TermsFile"]

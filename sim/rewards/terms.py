@@ -1,0 +1,92 @@
+"""The built-in terms. Each gives an amount for each tick, which the config weighs. A crash tick pays only crash terms."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from ..arrays import Array
+from ..pilot.commands import is_reversal
+from .facts import Facts
+
+Term = Callable[[Facts], Array]
+Terms = Mapping[str, Term]
+
+TERMS: dict[str, Term] = {}
+
+
+def _term(function: Term) -> Term:
+    TERMS[function.__name__] = function
+    return function
+
+
+@_term
+def crash(facts: Facts) -> Array:
+    return facts.crashed
+
+
+@_term
+def alive(facts: Facts) -> Array:
+    return facts.alive
+
+
+@_term
+def passed(facts: Facts) -> Array:
+    return facts.passed
+
+
+@_term
+def goal(facts: Facts) -> Array:
+    """The pass that ends the episode."""
+    return facts.passed * (facts.passes >= facts.goal)
+
+
+@_term
+def proximity(facts: Facts) -> Array:
+    """The square of the largest true reading."""
+    return np.square(1 - facts.nearest_m / facts.range_m) * facts.alive
+
+
+@_term
+def progress(facts: Facts) -> Array:
+    return facts.progress_m * facts.alive
+
+
+@_term
+def turning(facts: Facts) -> Array:
+    """Whole turns, either way."""
+    return np.abs(facts.turn_deg_s) * (facts.tick_s / 360) * facts.alive
+
+
+@_term
+def reversal(facts: Facts) -> Array:
+    """1 while an action undoes the one before it."""
+    return is_reversal(facts.previous_action, facts.action) * facts.alive
+
+
+@_term
+def sensors(facts: Facts) -> Array:
+    """The paper's R1: one over the number of active sensors, if there are any."""
+    return np.minimum(facts.hits, facts.alive) / np.maximum(facts.hits, 1)
+
+
+# The paper's R2 scales each of R1's terms.
+
+
+@_term
+def sensors_by_reading(facts: Facts) -> Array:
+    return sensors(facts) * np.sqrt(facts.readings.sum(axis=2))  # type: ignore[no-any-return]
+
+
+@_term
+def crash_fading(facts: Facts) -> Array:
+    return facts.crashed * (1 - facts.passes / facts.goal)
+
+
+@_term
+def alive_growing(facts: Facts) -> Array:
+    return facts.alive * (1 + facts.passes / facts.goal)
+
+
+@_term
+def passed_growing(facts: Facts) -> Array:
+    return facts.passed * facts.passes / facts.goal

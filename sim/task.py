@@ -1,0 +1,68 @@
+"""A fleet as a learning task: rewards, restarts, and a record of each episode."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Bools, Doubles, Floats, Ints
+from .config import Config
+from .fleet import Fleet
+from .pilot import ACTIONS
+from .rewards import Reward, Terms
+from .seeds import next_seeds
+from .world import Outcome
+
+
+class Step(NamedTuple):
+    """One step of a batch. After a step that ends a car's episode, the next only restarts that car."""
+
+    obs: Floats
+    reward: Floats
+    terminated: Bools
+    truncated: Bools
+    ended: Doubles | None  # A row of the task's `columns` for each episode that ended, if any did.
+
+
+class Task:
+    actions = len(ACTIONS)
+
+    def __init__(self, config: Config, cars: int = 1, terms: Terms | None = None) -> None:
+        self.fleet = Fleet(config, cars)
+        self.reward = Reward(config.reward, terms)
+        self.cars, self.inputs = cars, self.fleet.spec.inputs
+        self.columns = ["passes", "ticks", "outcome", "score", *(f"reward.{name}" for name in self.reward.names)]
+        self.paid: Floats = np.zeros((len(self.reward.names), cars), np.float32)  # On the latest step, by term.
+        self.totals = np.zeros(self.paid.shape)  # In the episode so far.
+        self._nobody = np.zeros(cars, bool)
+        # To a policy that cannot see the count, the last pass is like any other, and its future is still worth counting.
+        self._is_final = np.isin(list(Outcome), [Outcome.WALL, Outcome.OBSTACLE])
+        self._is_final[Outcome.GOAL] = config.observation.passed
+
+    def reset(self, seeds: Ints) -> Floats:
+        self.totals.fill(0)
+        return self.fleet.reset(seeds)
+
+    def step(self, actions: Ints) -> Step:
+        fleet, simulator = self.fleet, self.fleet.simulator
+        if simulator.ended:
+            (restarting,) = simulator.outcome.nonzero()
+            self.totals[:, restarting] = 0
+            obs = fleet.step(actions, restarting, next_seeds(simulator.cars["seed"][restarting]))
+        else:
+            obs = fleet.step(actions)
+        self.paid = self.reward.by_term(fleet.facts)
+        self.totals += self.paid
+        reward = np.add.reduce(self.paid, 0)
+        if not simulator.ended:
+            return Step(obs, reward, self._nobody, self._nobody, None)
+        done, terminated = simulator.done, self._is_final.take(simulator.outcome)
+        cars, totals = simulator.cars[done], self.totals[:, done]
+        ended = np.array([cars["passed"], cars["tick"], cars["outcome"], totals.sum(axis=0), *totals]).T
+        return Step(obs, reward, terminated, done ^ terminated, ended)
+
+    def state(self) -> dict[str, Array]:
+        return self.fleet.state() | {"totals": self.totals}
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        self.fleet.restore(saved)
+        self.totals[:] = saved["totals"]

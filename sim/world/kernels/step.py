@@ -1,0 +1,125 @@
+"""One decision for a batch of cars: for each tick, drive every car, then sense for every car."""
+
+import math
+
+from ...arrays import Array, Floats, Shorts
+from ...jit import inline, part
+from ..state import (
+    CRASHED,
+    DRIVING,
+    HAPPENED,
+    HITS,
+    NEAREST,
+    OUT_OF_TIME,
+    PASSED,
+    PASSES,
+    PROGRESS,
+    REACHED_GOAL,
+    ROOM,
+    SPEED,
+    TURN,
+    Record,
+)
+from . import chance, courses, readings
+from .motion import contact, move
+from .rays import cast
+
+
+@part
+def _begin(world: Record, car: Record, obstacles: Array, visited: Array) -> None:
+    if world.course != ROOM:  # A room's start comes with its plan.
+        car.x, car.y, car.heading = world.start_x, world.start_y, 0.0
+    car.sin, car.cos = math.sin(car.heading), math.cos(car.heading)
+    car.forward = car.sideways = car.turn = car.steer = car.odometer = 0.0
+    car.tick = car.step = car.passed = 0
+    car.outcome = DRIVING
+    car.stream = chance.key(car.seed, chance.COURSE, 0)
+    courses.lay_out(world, car, obstacles, visited)
+
+
+@inline
+def _delay(world: Record, car: Record, command: Shorts, queue: Shorts) -> None:
+    """Put `command` at the head of the queue of commands, and the one that is now due at its tail."""
+    car.step += 1
+    delay = int(car.act_delay_s / world.period_s + 0.5) if len(queue) > 1 else 0
+    for axis in range(3):
+        for age in range(min(delay, car.step - 1), 0, -1):
+            queue[age, axis] = queue[age - 1, axis]
+        queue[0, axis] = command[axis]
+        queue[-1, axis] = queue[delay, axis] if car.step > delay else 0
+
+
+@inline
+def _tick(world: Record, car: Record, command: Shorts, obstacles: Array, visited: Array, plans: Array) -> None:
+    # Short substeps keep a fast vehicle from jumping a thin wall.
+    for _ in range(world.substeps):
+        move(world, car, command[0] * 0.001, command[1] * 0.001, command[2] * 0.001, world.substep_s)
+        passed = courses.advance(world, car, obstacles, visited, world.substep_s)
+        car.outcome = contact(world, car, obstacles, plans)
+        if car.outcome != DRIVING:
+            break
+        car.passed += passed
+    car.tick += 1
+
+
+@part
+def _drive(
+    world: Record, cars: Array, queues: Shorts, obstacles: Array, visited: Array, plans: Array, facts: Floats, t: int
+) -> None:
+    for i in range(len(cars)):
+        car = cars[i]
+        happens = car.outcome == DRIVING and not car.fresh
+        y, passed, speed, crashed = car.y, car.passed, 0.0, False
+        if happens:
+            _tick(world, car, queues[i, -1], obstacles[i], visited[i], plans)
+            crashed = car.outcome != DRIVING
+            if not crashed and 0 < world.goal <= car.passed:
+                car.outcome, car.passed = REACHED_GOAL, world.goal
+            elif not crashed and car.tick >= world.tick_limit:
+                car.outcome = OUT_OF_TIME
+            speed = car.forward + world.road_speed
+            car.odometer += math.sqrt(speed * speed + car.sideways * car.sideways) * world.tick_s
+        facts[HAPPENED, t, i], facts[CRASHED, t, i] = happens, crashed
+        facts[PASSED, t, i], facts[PASSES, t, i] = car.passed - passed, car.passed
+        facts[SPEED, t, i], facts[TURN, t, i] = speed, math.degrees(car.turn)
+        scrolled = world.road_speed * world.tick_s * happens
+        facts[PROGRESS, t, i] = speed * world.tick_s if world.course == ROOM else car.y - y + scrolled
+
+
+@inline
+def step_cars(
+    worlds: Array,
+    cars: Array,
+    commands: Shorts,
+    queues: Shorts,
+    obstacles: Array,
+    visited: Array,
+    plans: Array,
+    rays: Floats,
+    lanes: Floats,
+    keys: Array,
+    casts: Floats,
+    facts: Floats,
+    ranges: Floats,
+    scan: Floats,
+) -> int:
+    """A fresh car only takes its place and senses. Returns how many cars have ended their episodes."""
+    world, distance, facing = worlds[0], casts[0], casts[1]
+    for i in range(len(cars)):
+        if cars[i].fresh:
+            _begin(world, cars[i], obstacles[i], visited[i])
+        elif cars[i].outcome == DRIVING:
+            _delay(world, cars[i], commands[i], queues[i])
+    for t in range(len(ranges)):
+        _drive(world, cars, queues, obstacles, visited, plans, facts, t)
+        cast(world, cars, obstacles, plans, rays, lanes, distance, facing)
+        readings.prepare(cars, lanes, keys)
+        readings.merge_beams(world, lanes, distance, facing, facts[NEAREST, t], ranges[t])
+        readings.add_noise(world, lanes, keys, facts[HITS, t], ranges[t])
+    ended, last = 0, len(ranges) - 1
+    for i in range(len(cars)):
+        cars[i].fresh = False
+        ended += cars[i].outcome != DRIVING
+        for channel in range(scan.shape[1]):
+            scan[i, channel] = ranges[last, channel, i]
+    return ended
