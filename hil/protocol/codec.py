@@ -1,0 +1,175 @@
+"""Messages to bytes and back. A frame is 0x00, COBS(type, fields, CRC-16), 0x00."""
+
+from binascii import crc_hqx
+from collections.abc import Callable
+from functools import lru_cache
+from struct import Struct
+from struct import error as StructError
+
+import numpy as np
+from cobs import cobs
+
+from raydrive.sim.arrays import Floats
+from raydrive.sim.config.sensors import MAX_CHANNELS
+from raydrive.sim.pilot import STOP
+
+from .messages import (
+    VERSION,
+    Command,
+    Hello,
+    Info,
+    Message,
+    OtherVersion,
+    Outcome,
+    Ping,
+    Pong,
+    Scan,
+    State,
+    VehicleKind,
+)
+
+HELLO, COMMAND, PING = 0x01, 0x02, 0x03
+INFO, SCAN, PONG = 0x81, 0x82, 0x83
+CLEAR, UNKNOWN = 0xFFFE, 0xFFFF
+ARM = 0xA5  # Four bits away from "not armed".
+MAX_FRAME_BYTES = 2048  # A scan of MAX_CHANNELS takes about 1,560.
+
+_HELLO = Struct("<BBH")
+_COMMAND = Struct("<BHHBBhhh")
+_TOKEN = Struct("<BH")
+_INFO = Struct("<BBHBBIHHHHHHHH")
+_SCAN = Struct("<BHHBBBH")
+_U16 = np.dtype("<u2")
+_STATES, _OUTCOMES = tuple(State), tuple(Outcome)
+
+
+def frame(payload: bytes) -> bytes:
+    # The leading zero ends whatever junk came before, so damage never spreads to the next frame.
+    return b"\0%b\0" % cobs.encode(payload + crc_hqx(payload, 0xFFFF).to_bytes(2))
+
+
+def encode_command(session: int, seq: int, arm: bool, action: int, forward: int, right: int, turn: int) -> bytes:
+    """The same bytes as `encode(Command(...))`, for the control loop."""
+    return frame(_COMMAND.pack(COMMAND, session, seq, ARM if arm else 0, action, forward, right, turn))
+
+
+def encode(message: Message) -> bytes:
+    match message:
+        case Scan(session, seq, state, action, outcome, passed, ranges_m, ages):
+            head = _SCAN.pack(SCAN, session, seq, state, action, outcome, min(passed, 0xFFFF))
+            return frame(head + _millimetres(ranges_m) + (ages or bytes(ranges_m.size)))
+        case Command(session, seq, arm, action, velocity):
+            return encode_command(session, seq, arm, action, *velocity)
+        case Hello(session, version):
+            return frame(_HELLO.pack(HELLO, version, session))
+        case Ping(token):
+            return frame(_TOKEN.pack(PING, token))
+        case Pong(token):
+            return frame(_TOKEN.pack(PONG, token))
+        case OtherVersion(version):
+            return frame(bytes([INFO, version]))
+        case Info() as info:
+            timing = info.period_us, info.refresh_ms, info.watchdog_ms
+            sensors = info.min_range_mm, info.max_range_mm, len(info.angles_deg)
+            head = _INFO.pack(INFO, VERSION, info.session, info.vehicle, info.lockstep, *timing, *info.limits, *sensors)
+            return frame(head + np.array(centidegrees(info.angles_deg), _U16).tobytes())
+
+
+def centidegrees(angles_deg: tuple[float, ...]) -> list[int]:
+    return [round(100 * angle) % 36000 for angle in angles_deg]
+
+
+def _millimetres(ranges_m: Floats) -> bytes:
+    mm = np.minimum(np.maximum(np.rint(ranges_m * 1000), 0), CLEAR)
+    return np.fmin(mm, UNKNOWN).astype(_U16).tobytes()  # Only fmin replaces nan.
+
+
+@lru_cache(maxsize=4)
+def _metres(max_range_mm: int) -> Floats:
+    """What each value on the wire stands for. A distance that the board cannot have measured is unknown."""
+    table = np.arange(0x10000, dtype=np.float32) * np.float32(0.001)
+    table[max_range_mm + 1 :] = np.nan
+    table[CLEAR] = np.inf
+    return table
+
+
+class Decoder:
+    """Bytes in, messages out, for either end of a link. All that is not a whole, plausible frame is counted."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        self.bad_frames = 0
+        self._pending = b""
+        self._channels = 0  # Known once an Info has passed; from then on a scan must have just that many.
+        self._metres = _metres(CLEAR - 1)
+        self._parsers: dict[int, Callable[[bytes], Message]] = {
+            HELLO: _hello,
+            COMMAND: _command,
+            PING: lambda data: Ping(_TOKEN.unpack(data[:-2])[1]),
+            PONG: lambda data: Pong(_TOKEN.unpack(data[:-2])[1]),
+            INFO: self._info,
+            SCAN: self._scan,
+        }
+
+    def feed(self, data: bytes) -> list[Message]:
+        chunks = (self._pending + data).split(b"\0")
+        self._pending = chunks.pop()[:MAX_FRAME_BYTES]  # Cut short, it is still too long for any message.
+        messages = []
+        for chunk in chunks:
+            if not chunk:
+                continue
+            try:
+                content = cobs.decode(chunk)
+                if crc_hqx(content, 0xFFFF) or len(chunk) >= MAX_FRAME_BYTES:
+                    raise ValueError("damaged")
+                messages.append(self._parsers[content[0]](content))
+                self.frames += 1
+            except (cobs.DecodeError, ValueError, LookupError, StructError):
+                self.bad_frames += 1
+        return messages
+
+    def _scan(self, data: bytes) -> Scan:
+        _, session, seq, state, action, outcome, passed = _SCAN.unpack_from(data)
+        count = self._channels or (len(data) - 12) // 3
+        if len(data) != 12 + 3 * count or action > STOP or not 0 < count <= MAX_CHANNELS:
+            raise ValueError("implausible scan")
+        ranges_m = self._metres.take(np.frombuffer(data, _U16, count, 10))
+        return Scan(session, seq, _STATES[state], action, _OUTCOMES[outcome], passed, ranges_m, data[-2 - count : -2])
+
+    def _info(self, data: bytes) -> Info | OtherVersion:
+        if len(data) >= 4 and data[1] != VERSION:
+            return OtherVersion(data[1])
+        _, _, session, vehicle, lockstep, period_us, refresh_ms, watchdog_ms, *rest = _INFO.unpack_from(data)
+        forward, right, turn, min_mm, max_mm, count = rest
+        angles = np.frombuffer(data[_INFO.size : -2], _U16)
+        sized = 0 < count == len(angles) <= MAX_CHANNELS
+        if not (
+            sized and angles.max() < 36000 and min_mm < max_mm < CLEAR and lockstep < 2 and period_us * watchdog_ms
+        ):
+            raise ValueError("implausible description")
+        info = Info(
+            session=session,
+            vehicle=VehicleKind(vehicle),
+            lockstep=bool(lockstep),
+            period_us=period_us,
+            refresh_ms=refresh_ms,
+            watchdog_ms=watchdog_ms,
+            limits=(forward, right, turn),
+            min_range_mm=min_mm,
+            max_range_mm=max_mm,
+            angles_deg=tuple((angles / 100).tolist()),
+        )
+        self._channels, self._metres = count, _metres(max_mm)
+        return info
+
+
+def _hello(data: bytes) -> Hello:
+    _, version, session = _HELLO.unpack(data[:-2])
+    return Hello(session, version)
+
+
+def _command(data: bytes) -> Command:
+    _, session, seq, arm, action, forward, right, turn = _COMMAND.unpack(data[:-2])
+    if arm not in (0, ARM) or action > STOP:
+        raise ValueError("implausible command")
+    return Command(session, seq, arm == ARM, action, (forward, right, turn))

@@ -1,0 +1,109 @@
+"""What a host and a board say to each other. docs/protocol.md gives the bytes."""
+
+from enum import IntEnum
+
+import numpy as np
+from msgspec import Struct
+
+from raydrive.sim.arrays import Floats
+from raydrive.sim.pilot import STOP
+
+VERSION = 1
+NO_SESSION = 0  # What a board reports from boot until a host greets it.
+AGE_STEP_S = 0.01
+
+Velocity = tuple[int, int, int]  # Forward mm/s, rightward mm/s, clockwise mrad/s.
+AT_REST: Velocity = (0, 0, 0)
+
+
+class VehicleKind(IntEnum):
+    SLIDER = 0
+    DIFFERENTIAL = 1
+    BICYCLE = 2
+
+
+class State(IntEnum):
+    IDLE = 0  # Not yet armed in this session.
+    ARMED = 1
+    TIMED_OUT = 2  # Latched by the watchdog.
+    DISARMED = 3  # Latched by the host.
+
+
+class Outcome(IntEnum):
+    """How a virtual board's episode stands. A real board is always RUNNING."""
+
+    RUNNING = 0
+    CRASHED = 1
+    FINISHED = 2
+    OUT_OF_TIME = 3
+
+
+class Hello(Struct, frozen=True):
+    """Asks for `Info`, and opens `session` unless that is NO_SESSION."""
+
+    session: int
+    version: int = VERSION
+
+
+class Command(Struct, frozen=True):
+    session: int
+    seq: int  # Of the scan that it answers.
+    arm: bool  # Held for as long as a person wants the motors live.
+    action: int = STOP
+    velocity: Velocity = AT_REST
+
+
+class Ping(Struct, frozen=True):
+    token: int
+
+
+class Pong(Struct, frozen=True):
+    token: int
+
+
+class Info(Struct, frozen=True, kw_only=True):
+    """A board's description of itself."""
+
+    session: int = NO_SESSION
+    vehicle: VehicleKind
+    lockstep: bool = False
+    period_us: int
+    refresh_ms: int = 0  # The time in which every channel is measured once; 0 if each scan is wholly new.
+    watchdog_ms: int = 250
+    limits: Velocity  # Magnitudes.
+    min_range_mm: int
+    max_range_mm: int
+    angles_deg: tuple[float, ...]  # Clockwise from ahead. The wire keeps hundredths.
+
+    @property
+    def period_s(self) -> float:
+        return self.period_us / 1e6
+
+    @property
+    def max_lag(self) -> int:
+        """By how many scans a command may trail the newest before it is late."""
+        return min(max(self.watchdog_ms * 500 // self.period_us, 1), 250)
+
+
+class OtherVersion(Struct, frozen=True):
+    """Stands for an `Info` in a version of the protocol that this release does not speak."""
+
+    version: int
+
+
+class Scan(Struct, gc=False, eq=False):
+    session: int
+    seq: int
+    state: State
+    action: int  # The one that the motors are obeying, or STOP.
+    outcome: Outcome
+    passed: int
+    ranges_m: Floats  # (channels,): inf is clear, nan is unknown.
+    ages: bytes = b""  # One for each channel, in steps of AGE_STEP_S up to 255. Left empty, all are sent as 0.
+
+    @property
+    def ages_s(self) -> Floats:
+        return np.frombuffer(self.ages, np.uint8) * np.float32(AGE_STEP_S)
+
+
+Message = Hello | Command | Ping | Pong | Info | OtherVersion | Scan
