@@ -1,0 +1,121 @@
+#include "rd_board.h"
+
+#include <string.h>
+
+#include "rd_messages.h"
+
+/* The watchdog trips this much early, so that its time holds although the clock and the polls are coarse. */
+#define POLL_SLACK_MS 3
+/* A flood of input must not starve the watchdog. */
+#define MAX_BYTES_PER_POLL 64
+/* A channel may miss one turn. After that, its last reading is not to be trusted. */
+#define MAX_AGE_MS (RD_REFRESH_MS * 5UL / 2 + RD_PERIOD_US / 1000)
+
+#if RD_WATCHDOG_MS * 1000UL < 2 * RD_PERIOD_US
+#error "RD_WATCHDOG_MS must span at least two periods, or it will trip between commands."
+#endif
+
+static void keep_schedule(rd_board *board, uint32_t now_ms) {
+    /* Periods that were missed still count, so that answers from before a stall are late. */
+    for (;;) {
+        const uint16_t part_us = (uint16_t)(board->period_start_us + RD_PERIOD_US % 1000);
+        const bool carry = part_us >= 1000;
+        const uint32_t length_ms = (uint32_t)(RD_PERIOD_US / 1000) + carry;
+        if ((uint32_t)(now_ms - board->period_start_ms) < length_ms) return;
+        board->period_start_ms += length_ms;
+        board->period_start_us = (uint16_t)(carry ? part_us - 1000 : part_us);
+        rd_interlock_next_scan(&board->lock);
+        board->owes_scan = true;
+    }
+}
+
+static void receive(rd_board *board, uint32_t now_ms) {
+    int byte;
+    for (uint8_t count = 0; count < MAX_BYTES_PER_POLL && (byte = rd_port_read()) >= 0; count++) {
+        const uint8_t length = rd_reader_feed(&board->reader, (uint8_t)byte);
+        const uint8_t *payload = board->reader.bytes;
+        rd_command command;
+        uint16_t session;
+        if (!length) continue;
+        if (rd_parse_command(payload, length, &command)) {
+            rd_interlock_obey(&board->lock, &command, now_ms);
+        } else if (rd_parse_hello(payload, length, &session)) {
+            rd_interlock_greet(&board->lock, session);
+            board->owes_info = true;
+        } else if (rd_parse_ping(payload, length, &board->token)) {
+            board->owes_pong = true;
+        }
+    }
+}
+
+static void drive(rd_board *board) {
+    if (memcmp(&board->driven, &board->lock.velocity, sizeof board->driven) == 0) return;
+    board->driven = board->lock.velocity;
+    rd_port_motors(board->driven);
+}
+
+static void collect_ranges(rd_board *board, uint32_t now_ms) {
+    rd_reading reading;
+    for (uint16_t count = 0; count < RD_CHANNELS && rd_port_range(&reading); count++) {
+        const bool beyond = reading.range_mm > RD_MAX_RANGE_MM && reading.range_mm != RD_UNKNOWN;
+        if (reading.channel >= RD_CHANNELS) continue;
+        board->range_mm[reading.channel] = beyond ? RD_CLEAR : reading.range_mm;
+        board->measured_ms[reading.channel] = now_ms;
+    }
+}
+
+static void expire_ranges(rd_board *board, uint32_t now_ms) {
+    for (uint16_t k = 0; k < RD_CHANNELS; k++) {
+        if ((uint32_t)(now_ms - board->measured_ms[k]) > MAX_AGE_MS) board->range_mm[k] = RD_UNKNOWN;
+    }
+}
+
+/* Frames are made only when the line is free, so what a slow line carries is never a backlog. */
+static bool compose(rd_board *board, uint32_t now_ms) {
+    if (board->owes_info) {
+        board->owes_info = false;
+        rd_write_info(&board->writer, board->lock.session);
+    } else if (board->owes_scan) {
+        board->owes_scan = false;
+        expire_ranges(board, now_ms);
+        rd_write_scan(&board->writer, &board->lock, board->range_mm, board->measured_ms, now_ms);
+    } else if (board->owes_pong) {
+        board->owes_pong = false;
+        rd_write_pong(&board->writer, board->token);
+    } else {
+        return false;
+    }
+    board->written = 0;
+    return true;
+}
+
+static void send(rd_board *board, uint32_t now_ms) {
+    const rd_writer *writer = &board->writer;
+    while (board->written < writer->length || compose(board, now_ms)) {
+        const uint16_t count = rd_port_write(writer->bytes + board->written, (uint16_t)(writer->length - board->written));
+        board->written = (uint16_t)(board->written + count);
+        if (board->written < writer->length) return;
+    }
+}
+
+void rd_board_init(rd_board *board) {
+    memset(board, 0, sizeof *board);
+    rd_port_motors(board->driven);
+    rd_interlock_init(&board->lock);
+    board->period_start_ms = rd_port_now_ms();
+    board->owes_info = true; /* Unasked and with no session, it tells a host that the board has reset. */
+    for (uint16_t k = 0; k < RD_CHANNELS; k++) {
+        board->range_mm[k] = RD_UNKNOWN;
+        board->measured_ms[k] = board->period_start_ms - RD_OLDEST_MS;
+    }
+}
+
+void rd_board_poll(rd_board *board) {
+    const uint32_t now_ms = rd_port_now_ms();
+    keep_schedule(board, now_ms);
+    rd_interlock_watch(&board->lock, now_ms + POLL_SLACK_MS);
+    receive(board, now_ms);
+    drive(board);
+    collect_ranges(board, now_ms);
+    send(board, now_ms);
+}

@@ -1,0 +1,38 @@
+/* All that the core needs of a board. None of these may wait. */
+#ifndef RD_PORT_H
+#define RD_PORT_H
+
+#include "rd_interlock.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RD_CLEAR 0xFFFEu   /* Nothing in range. */
+#define RD_UNKNOWN 0xFFFFu /* The sensor failed. */
+
+typedef struct {
+    uint16_t channel;
+    uint16_t range_mm; /* Or RD_CLEAR, or RD_UNKNOWN. */
+} rd_reading;
+
+/* Milliseconds. It may start anywhere, and wrap. */
+uint32_t rd_port_now_ms(void);
+
+/* The next byte from the host, or -1. */
+int rd_port_read(void);
+
+/* Sends as many of the bytes as there is room for, and returns how many that was. */
+uint16_t rd_port_write(const uint8_t *bytes, uint16_t count);
+
+/* Hands over one new measurement, or returns false if there is none. */
+bool rd_port_range(rd_reading *reading);
+
+/* Called at start-up, with zeros, and then on each change. The velocity is already within the limits. */
+void rd_port_motors(rd_velocity velocity);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

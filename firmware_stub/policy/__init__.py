@@ -1,0 +1,6 @@
+"""A policy as C: generated tables, for the fixed runtime in `runtime/`."""
+
+from .budget import Budget
+from .source import FILE_NAMES, Export, c_export
+
+__all__ = ["FILE_NAMES", "Budget", "Export", "c_export"]
