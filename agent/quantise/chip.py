@@ -1,0 +1,121 @@
+"""A policy made ready for a microcontroller, and the reference for all that the C runtime does with it."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
+
+from raydrive.sim.arrays import Array, Floats, Ints, Shorts
+from raydrive.sim.errors import InputError
+from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot import Pilot, Spec, best_actions
+
+from ..dqn import Network
+from ..export import to_network
+from ..judging import drivers, sample_observations
+from ..policy import Policy
+from .fitting import quantise
+from .integers import IntegerNetwork
+
+CLEAR_MM, UNKNOWN_MM = 0xFFFE, 0xFFFF
+MAX_WEIGHTS, MAX_INPUTS = 2_000_000, 4096
+SAMPLE_CARS, SAMPLE_STEPS = 64, 400
+BLUNDER_SHARE = 0.15  # Random actions lead the sample into the tight spots that a good policy seldom meets.
+
+
+@dataclass(frozen=True)
+class ChipPolicy:
+    policy: Policy
+    spec: Spec  # The policy's, in whole millimetres.
+    network: IntegerNetwork | Network
+
+    @property
+    def float32(self) -> bool:
+        return isinstance(self.network, Network)
+
+    @property
+    def range_mm(self) -> int:
+        return round(1000 * self.spec.sensors.range_m)
+
+    @property
+    def weights_id(self) -> int:
+        """Tells apart two quantisings of one policy, as two computers' rounding may give."""
+        if isinstance(self.network, Network):
+            return _digest(self.network.parameters.tobytes())
+        arrays = [array for layer in self.network.layers for array in (layer.weights, layer.bias, layer.gain)]
+        return _digest(b"".join(array.astype("<i4").tobytes() for array in arrays))
+
+
+def policy_id(policy: Policy) -> int:
+    """The first four bytes of the ONNX file's SHA-256."""
+    return _digest(policy.model)
+
+
+def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolicy:
+    """Quantise a policy to 8 bits, unless `float32`. The same file always gives the same result on one computer."""
+    policy = Policy.load(policy)
+    network, spec = to_network(policy), _in_millimetres(policy.spec)
+    if not np.isfinite(network.parameters).all():
+        raise InputError(f"The weights in {policy.path} are not all finite. Train it again.")
+    if len(network.parameters) > MAX_WEIGHTS or spec.inputs > MAX_INPUTS:
+        raise InputError(
+            f"The network has {len(network.parameters):,} weights and {spec.inputs:,} inputs; a chip's limits are "
+            f"{MAX_WEIGHTS:,} and {MAX_INPUTS:,}. Train with a smaller learner.hidden or observation.frames."
+        )
+    if float32:
+        return ChipPolicy(policy, spec, network)
+    generator = np.random.default_rng(0)
+
+    def blundering(fleet: Fleet) -> Ints:
+        blunders = generator.random(len(fleet)) < BLUNDER_SHARE
+        return np.where(blunders, drivers.random(fleet), policy.act(fleet.obs))
+
+    with threadpool_limits(1, "blas"):  # Threads would change the order of additions, and so the rounding.
+        obs = sample_observations(policy.config, blundering, SAMPLE_CARS, SAMPLE_STEPS)
+        return ChipPolicy(policy, spec, quantise(network, obs, round(1000 * spec.sensors.range_m)))
+
+
+class Decisions(NamedTuple):
+    scores: Floats  # (cars, 5)
+    actions: Ints  # After the guard.
+    velocity: Shorts  # (cars, 3)
+
+
+class Reference:
+    """The shared observer and guard, fed whole millimetres, in front of the chip's network. Over a batch of cars."""
+
+    def __init__(self, chip: ChipPolicy, cars: int = 1, *, reflex: bool = False, min_mm: int | None = None) -> None:
+        self.chip = chip
+        self.pilot = Pilot(chip.spec, cars, reflex=reflex, min_range_m=None if min_mm is None else min_mm / 1000)
+
+    def observe(self, scan_mm: Array) -> Floats:
+        scan_m = np.where(scan_mm < self.chip.range_mm, scan_mm / 1000, np.inf).astype(np.float32)
+        scan_m[scan_mm == UNKNOWN_MM] = np.nan
+        return self.pilot.observe(scan_m)
+
+    def decide(self, scan_mm: Array) -> Decisions:
+        """Take a (cars, channels) scan."""
+        scores = self.chip.network.q_values(self.observe(scan_mm))
+        return Decisions(scores, *self.pilot.command(best_actions(scores)))
+
+
+def to_millimetres(scan_m: Floats) -> Array:
+    """A scan as a board holds it."""
+    scan_mm: Array = np.fmin(np.rint(scan_m * 1000).clip(0, CLEAR_MM), UNKNOWN_MM).astype(np.uint16)
+    return scan_mm
+
+
+def _in_millimetres(spec: Spec) -> Spec:
+    sensors = replace(
+        spec.sensors, range_m=round(spec.sensors.range_m, 3), min_range_m=round(spec.sensors.min_range_m, 3)
+    )
+    # Half-way between two readings, the threshold is out of reach of float rounding.
+    return replace(spec, sensors=sensors, guard=replace(spec.guard, near_m=round(spec.guard.near_m, 3) + 0.0005))
+
+
+def _digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:4])

@@ -1,0 +1,46 @@
+"""Whether quantising has hurt a policy. Only driving can tell: many actions are nearly tied, and change harmlessly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raydrive.sim.arrays import Array
+from raydrive.sim.seeds import evaluation_seeds
+
+from ..judging import Episodes, Score, drive, greedy
+from ..judging.drivers import QFunction
+from ..judging.evaluation import Z_95
+from ..policy import Policy
+
+PROGRESS_TOLERANCE = 0.02  # Of the float policy's passes, or of its distance where there is nothing to pass.
+SUCCESS_TOLERANCE = 0.05  # Of all episodes.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    original: Score
+    exported: Score
+    damage: str | None  # What is clearly worse, if anything is.
+
+
+def judge(policy: Policy, exported: QFunction, episodes: int = 1000, seed: int = 0) -> Verdict:
+    """Let both drive the same unseen episodes."""
+    config, seeds = policy.config, evaluation_seeds(seed, episodes)
+    before, after = (drive(config, greedy(driver), seeds) for driver in (policy, exported))
+    goal = config.episode.passes
+    return Verdict(Score.of(before, goal), Score.of(after, goal), find_damage(before, after, goal))
+
+
+def find_damage(before: Episodes, after: Episodes, goal: int) -> str | None:
+    field, words = ("passes", "passes") if goal else ("distance_m", "metres driven")
+    if _surely_lost(before[field], after[field]) > PROGRESS_TOLERANCE * before[field].mean():
+        return f"{words} fell from {before[field].mean():.1f} to {after[field].mean():.1f}"
+    if _surely_lost(before["succeeded"], after["succeeded"]) > SUCCESS_TOLERANCE:
+        return f"success fell from {before['succeeded'].mean():.1%} to {after['succeeded'].mean():.1%}"
+    return None
+
+
+def _surely_lost(before: Array, after: Array) -> float:
+    """The lower end of the 95% interval for the mean loss, over paired episodes."""
+    loss = before.astype(np.float64) - after
+    return float(loss.mean() - Z_95 * loss.std() / np.sqrt(len(loss)))
