@@ -1,5 +1,6 @@
 """Scoring drivers in closed loop, guard included."""
 
+from .avoider import avoider
 from .drivers import Driver, greedy, idle, random
 from .evaluation import Evaluation, Score, baselines, evaluate
 from .rollout import Episodes, drive, sample_observations
@@ -9,6 +10,7 @@ __all__ = [
     "Episodes",
     "Evaluation",
     "Score",
+    "avoider",
     "baselines",
     "drive",
     "evaluate",

@@ -79,13 +79,19 @@ class Room(_Course, frozen=True, tag="room"):
     map: str | None = None  # A PNG, or a ROS map_server YAML.
     map_sha256: str | None = None
     cell_m: Annotated[float, Meta(ge=0.001, le=1)] | None = None  # The side of a pixel. A PNG needs it.
+    inside_m: tuple[Distance, Distance] | None = None  # A point on the floor to drive on, if a map has several.
     width_m: Annotated[float, Meta(ge=2, le=200)] = 8.0
     length_m: Annotated[float, Meta(ge=2, le=200)] = 8.0
     furniture_per_m2: Annotated[float, Meta(ge=0, le=2)] = 0.15
     tile_m: Annotated[float, Meta(ge=0.1, le=100)] = 0.5
 
+    @property
+    def generated_cell_m(self) -> float:
+        return self.cell_m or 0.05
+
     def check_passable(self, vehicle: Vehicle) -> None:
         """A plan is checked when it is made or read."""
+        demand(self.inside_m is None or self.map is not None, "course.inside_m needs course.map")
 
 
 Course = Road | Corridor | Room

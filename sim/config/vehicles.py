@@ -32,6 +32,11 @@ class Slider(_Vehicle, frozen=True, tag="slider"):
     back_m_s: Speed = 1.8
     sideways_m_s: Speed = 6.0
 
+    @property
+    def reach_m(self) -> float:
+        """From the centre to the furthest point of the body."""
+        return math.hypot(self.width_m, self.length_m) / 2
+
 
 class _Steering(_Vehicle, frozen=True):
     min_speed_m_s: Speed = 0.1
@@ -65,6 +70,10 @@ class Differential(_Steering, frozen=True, tag="differential"):
     def length_m(self) -> float:
         return 2 * self.radius_m
 
+    @property
+    def reach_m(self) -> float:
+        return self.radius_m
+
     def turn_rad_s(self, speed_m_s: float) -> float:
         return math.radians(self.turn_deg_s)
 
@@ -81,6 +90,10 @@ class Bicycle(_Steering, frozen=True, tag="bicycle"):
     def __post_init__(self) -> None:
         super().__post_init__()
         demand(self.turn_rad_s(self.max_speed_m_s) <= 32, "it would turn faster than 1,800 degrees a second")
+
+    @property
+    def reach_m(self) -> float:
+        return math.hypot(self.width_m, self.length_m) / 2
 
     def turn_rad_s(self, speed_m_s: float) -> float:
         return speed_m_s * math.tan(math.radians(self.steer_deg)) / self.wheelbase_m
