@@ -1,0 +1,41 @@
+"""`raydrive board`."""
+
+import os
+from typing import Annotated
+
+from typer import Option
+
+from ..options import ConfigName, Json, Overrides, Seed
+from ..output import note, print_json
+
+
+def command(
+    config: ConfigName = "classic",
+    seed: Seed = 0,
+    overrides: Overrides = None,
+    lockstep: Annotated[
+        bool, Option("--lockstep/--real-time", help="In lockstep the world waits for each command.")
+    ] = False,
+    fault: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Such as delay_s=0.02, flip_share=0.001 or reset_at_s=3.")
+    ] = None,
+    watchdog: Annotated[float | None, Option(help="Seconds with no command before it stops. 0.25 if unset.")] = None,
+    socket: Annotated[bool, Option("--socket", help="Use a loopback socket, as on Windows.")] = os.name != "posix",
+    as_json: Json = False,
+) -> None:
+    """Serve the simulator as a serial board. The first line printed is its port."""
+    from raydrive.hil import BoardServer, Faults
+    from raydrive.hil.loop.remote import on_termination
+    from raydrive.sim.config import load_config
+
+    scenario, faults = load_config(config, overrides), Faults.parse(fault or ())
+    server = BoardServer(
+        scenario, seed, lockstep=lockstep, faults=faults, watchdog_s=watchdog, socket=socket, notify=note
+    )
+    with on_termination(server.quit, interrupt=True):
+        if as_json:
+            print_json({"port": server.port})
+        else:
+            print(server.port, flush=True)
+        note(f"Drive it with: raydrive run POLICY --port {server.port} --arm    (Ctrl-C ends the board)")
+        server.serve()

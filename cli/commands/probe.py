@@ -1,0 +1,119 @@
+"""`raydrive probe`."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from raydrive.sim.errors import InputError
+
+from .. import rig_options as rig
+from ..options import Json
+from ..output import note, print_json, print_table
+
+if TYPE_CHECKING:
+    from raydrive.hil import Findings
+    from raydrive.hil.probing.survey import Survey
+
+UNWATCHED_SECONDS = 2.0
+BAR_M, BAR_CELLS = 2.0, 20
+
+
+def command(
+    port: rig.PortName = None,
+    replay: rig.Replay = None,
+    steps: Annotated[int | None, Option(min=1, help="End after this many scans.")] = None,
+    seconds: Annotated[float | None, Option(min=0.01, help="End after this long. Off a terminal, 2 if unset.")] = None,
+    record: rig.Record = None,
+    out: Annotated[Path | None, Option(help="Write the config fitted to a rig at rest to this TOML file.")] = None,
+    force: rig.Force = False,
+    real_time: rig.RealTime = False,
+    as_json: Json = False,
+    baud: rig.Baud = None,
+    dtr: rig.Dtr = True,
+    rts: rig.Rts = True,
+    timeout: rig.Timeout = 5.0,
+    format: rig.FormatName = None,
+    unit: rig.UnitName = None,
+    columns: rig.Columns = None,
+    angles: rig.Angles = None,
+    pattern: rig.Pattern = None,
+    zero: rig.ZeroMeans = rig.Zero.unknown,
+    min_range: rig.MinRange = None,
+    max_range: rig.MaxRange = None,
+    beam: rig.Beam = 0.0,
+    mask: rig.Mask = None,
+) -> None:
+    """List the serial ports, or show what the host reads from a port or a file. It never arms the motors."""
+    given = dict(locals())
+    if port and replay:
+        raise InputError("Give either --port or --replay.")
+    if not (port or replay):
+        _list_ports(as_json)
+        return
+    if out and out.exists() and not force:
+        raise InputError(f"{out} already exists. Choose another name, or add --force.")
+
+    from raydrive import hil
+    from raydrive.hil.loop.remote import on_termination
+    from raydrive.hil.probing.fitting import to_toml
+    from raydrive.hil.probing.survey import Survey
+    from raydrive.sim.files import write_atomically
+
+    watched = bool(port) and not as_json and sys.stdout.isatty()
+    seconds = seconds or (UNWATCHED_SECONDS if port and not (watched or steps) else None)
+    sectors, remote = rig.reading_from(given).angles_for(16), hil.Remote()
+    survey = Survey(rig.open_source(given), sectors)
+    with on_termination(remote.quit, interrupt=True), _live(survey) if watched else nullcontext():
+        slowly = real_time or (bool(port) and not steps)
+        found = hil.probe(
+            survey, steps=steps, seconds=seconds, record=record, force=force, real_time=slowly, remote=remote
+        )
+    if as_json:
+        print_json(found)
+    else:
+        print(_describe(found))
+        if found.config:
+            print(f"\n# Fitted to these scans. Save it with --out, and train on it.\n{to_toml(found.config)}", end="")
+        elif replay:
+            note(f"No sensor config was fitted: {found.no_config}.")
+    if out and not found.config:
+        raise InputError(f"No sensor config could be fitted: {found.no_config}. Record the rig at rest, near walls.")
+    if out and found.config:
+        write_atomically(out, to_toml(found.config))
+
+
+def _list_ports(as_json: bool) -> None:
+    from raydrive.hil.link.diagnosis import NO_BOARD, list_ports
+
+    ports = list_ports()
+    if as_json:
+        print_json({"ports": [port._asdict() for port in ports]})
+    elif ports:
+        print_table(["port", "description"], [port[:2] for port in ports])
+    if not any(port.usb for port in ports):
+        note(NO_BOARD)
+
+
+def _live(survey: "Survey") -> AbstractContextManager[object]:
+    from rich.live import Live
+    from rich.text import Text
+
+    return Live(get_renderable=lambda: Text(_describe(survey.findings())), refresh_per_second=5, transient=True)
+
+
+def _describe(found: "Findings") -> str:
+    figures = {"Hz": found.rate_hz, "ms of jitter": found.jitter_ms, "ms round trip": found.round_trip_ms}
+    known = [f"{value:.3g} {name}" for name, value in figures.items() if value is not None]
+    lines = [", ".join([f"{found.frames:,} frames", f"{found.bad_frames:,} bad", *known])]
+    lines += [f"A bad frame: {found.problem}"] if found.problem else []
+    lines.append("channel   angle   range, m  unknown")
+    for channel, (range_m, share) in enumerate(zip(found.ranges_m, found.unknown_share, strict=True)):
+        angle = f"{found.angles_deg[channel]:.1f}" if found.angles_deg else "?"
+        shown = range_m if isinstance(range_m, str) else f"{range_m:.3f}"
+        bar = "" if isinstance(range_m, str) else "#" * round(BAR_CELLS * min(range_m / BAR_M, 1))
+        remark = "dead" if channel in found.dead_channels else bar
+        lines.append(f"{channel:7} {angle:>7} {shown:>10} {share:8.0%}  {remark}".rstrip())
+    return "\n".join(lines)

@@ -1,0 +1,114 @@
+"""`raydrive run`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from raydrive.sim.errors import InputError
+
+from .. import keyboard
+from .. import rig_options as rig
+from ..options import Json, Overrides, PolicyName, Seed, Steps
+from ..output import note, print_json
+
+if TYPE_CHECKING:
+    from raydrive.hil import Report
+
+
+def command(
+    policy: PolicyName,
+    sim: Annotated[bool, Option("--sim", help="Drive one episode of the policy's own scenario.")] = False,
+    port: rig.PortName = None,
+    replay: rig.Replay = None,
+    arm: Annotated[bool, Option("--arm", help="Let the motors move.")] = False,
+    steps: Steps = None,
+    seed: Seed = 0,
+    overrides: Overrides = None,
+    record: rig.Record = None,
+    force: rig.Force = False,
+    reflex: Annotated[
+        bool | None, Option(help="Withhold forward motion near an obstacle. On, unless a recording says otherwise.")
+    ] = None,
+    real_time: rig.RealTime = False,
+    as_json: Json = False,
+    reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
+    command_port: Annotated[str | None, Option(help="A second port for the motors, beside a lidar.")] = None,
+    command_baud: rig.Baud = None,
+    baud: rig.Baud = None,
+    dtr: rig.Dtr = True,
+    rts: rig.Rts = True,
+    timeout: rig.Timeout = 5.0,
+    format: rig.FormatName = None,
+    unit: rig.UnitName = None,
+    columns: rig.Columns = None,
+    angles: rig.Angles = None,
+    pattern: rig.Pattern = None,
+    zero: rig.ZeroMeans = rig.Zero.unknown,
+    min_range: rig.MinRange = None,
+    max_range: rig.MaxRange = None,
+    beam: rig.Beam = 0.0,
+    mask: rig.Mask = None,
+) -> None:
+    """Run a policy against the simulator, a serial port or a file."""
+    given = dict(locals())
+    if [sim, bool(port), bool(replay)].count(True) != 1:
+        raise InputError("Say where the scans come from, with just one of --sim, --port PORT and --replay FILE.")
+    if overrides and not sim:
+        raise InputError("--set changes the simulated scenario, so it needs --sim.")
+
+    from raydrive import hil
+    from raydrive.agent.policy import Policy
+    from raydrive.hil.controller import require_rig_inputs
+    from raydrive.hil.loop.remote import on_termination
+    from raydrive.sim.config import with_overrides
+
+    loaded, remote = Policy.load(policy), hil.Remote()
+    source: hil.Source
+    if sim:
+        rig.reading_from(given).refuse_unused("the simulator")
+        source = hil.SimSource(with_overrides(loaded.config, overrides), seed)
+    else:
+        require_rig_inputs(loaded)
+        source = rig.open_source(given)
+    if port and arm:
+        keyboard.listen(remote)
+        note(keyboard.HINT)
+    elif port:
+        note("Not armed: the policy decides, but only stop is sent. Add --arm to let the motors move.")
+    with on_termination(remote.quit, interrupt=True):
+        report = hil.drive(
+            loaded,
+            source,
+            arm=arm,
+            steps=steps,
+            reflex=source.reflex if reflex is None else reflex,
+            record=record,
+            force=force,
+            reconnect=reconnect,
+            real_time=real_time,
+            remote=remote,
+            notify=note,
+        )
+    if as_json:
+        print_json(report)
+    else:
+        _show(report)
+
+
+def _show(report: "Report") -> None:
+    from raydrive.sim.pilot import ACTIONS
+
+    names = (*ACTIONS, "stop")
+    print(f"{report.steps:,} decisions, from {report.frames:,} good frames and {report.bad_frames:,} bad")
+    print(", ".join(f"{name} {count:,}" for name, count in zip(names, (*report.actions, report.stops), strict=True)))
+    if report.steps:
+        print(f"Host work for a scan: median {report.latency_us['p50']} us, p99 {report.latency_us['p99']} us")
+    if report.passed is not None:
+        print(f"Passed {report.passed}" + (f": {report.outcome.replace('_', ' ')}" if report.outcome else " so far"))
+    if report.latched_by:
+        print(f"The motors were held stopped by {report.latched_by}")
+    if report.differed is not None:
+        print(f"{report.differed:,} actions differ from the recording")
+    for place in report.differences[:10]:
+        then, now = names[int(place["recorded"])], names[int(place["action"])]
+        print(f"  step {place['step']}, at {place['time_s']:.2f} s: {now}, where it has {then}")

@@ -1,0 +1,67 @@
+"""The options that `run` and `probe` share: where scans come from, and how to read them."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from raydrive.sim.errors import InputError
+
+if TYPE_CHECKING:
+    from raydrive.hil import Reading, Source
+
+Format = StrEnum("Format", ["native", "text", "ld06"])
+Unit = StrEnum("Unit", ["mm", "cm", "m"])
+Zero = StrEnum("Zero", ["unknown", "clear"])
+
+
+def _link(*names: str, **settings: Any) -> Any:
+    return Option(*names, rich_help_panel="Serial link", **settings)
+
+
+def _reading(*names: str, **settings: Any) -> Any:
+    return Option(*names, rich_help_panel="Other sensors and files", case_sensitive=False, **settings)
+
+
+PortName = Annotated[str | None, Option("--port", help="A serial port, a pyserial URL, or auto.")]
+Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, or bytes captured from a port.")]
+Record = Annotated[Path | None, Option(help="Write every scan to this CSV file.")]
+Force = Annotated[bool, Option("--force", help="Replace a file that is already there.")]
+RealTime = Annotated[bool, Option("--real-time", help="Slow the simulator or a file to its true rate.")]
+Baud = Annotated[int | None, _link(min=50, max=100_000_000, help="115200 if unset, or 230400 for ld06.")]
+Dtr = Annotated[bool, _link(help="A Pico needs DTR on. Some ESP boards need it off.")]
+Rts = Annotated[bool, _link(help="Some ESP boards need RTS off.")]
+Timeout = Annotated[float, _link(help="Seconds to wait for a board to answer, or for a scan.")]
+FormatName = Annotated[Format | None, _reading("--format", help="A port is native if unset; a file is recognised.")]
+UnitName = Annotated[Unit | None, _reading(help="The unit of the ranges in text.")]
+Columns = Annotated[str | None, _reading(help="Which fields are ranges: 3-8 or 1,2,5 (from 1), or front,left.")]
+Angles = Annotated[str | None, _reading(help="Degrees clockwise from ahead: 0,-45,45 or FIRST:STEP or even.")]
+Pattern = Annotated[str | None, _reading(help="A regular expression whose groups are the fields of a line.")]
+ZeroMeans = Annotated[Zero, _reading(help="What a reading of 0 means.")]
+MinRange = Annotated[float | None, _reading(help="Metres. Nearer readings are not trusted.")]
+MaxRange = Annotated[float | None, _reading(help="Metres. Readings this far or farther mean nothing in range.")]
+Beam = Annotated[float, _reading(help="The width of each sensor's cone, in degrees.")]
+Mask = Annotated[str | None, _reading(help="Spans of degrees where a lidar sees its own robot: 170:190,85:95.")]
+
+
+def reading_from(given: dict[str, Any]) -> "Reading":
+    """`given` holds a command's parameters, by name."""
+    from raydrive.hil import Reading
+
+    same = {name: given[name] for name in ("format", "unit", "columns", "angles", "pattern", "zero", "mask")}
+    return Reading(**same, min_range_m=given["min_range"], max_range_m=given["max_range"], beam_deg=given["beam"])
+
+
+def open_source(given: dict[str, Any]) -> "Source":
+    """The port or the file that a command's parameters name."""
+    from raydrive.hil import PortSettings, open_port, open_replay
+
+    reading, replay, record = reading_from(given), given["replay"], given["record"]
+    if replay:
+        if record and record.exists() and replay.exists() and record.samefile(replay):
+            raise InputError("--record must name another file than --replay.")
+        return open_replay(replay, reading)
+    pins = given["dtr"], given["rts"], given["timeout"]
+    commands = PortSettings(given["command_port"], given["command_baud"], *pins) if given.get("command_port") else None
+    return open_port(PortSettings(given["port"], given["baud"], *pins), reading, commands)

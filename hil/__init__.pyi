@@ -1,0 +1,17 @@
+from .controller import Controller as Controller
+from .formats.options import Reading as Reading
+from .link.diagnosis import list_ports as list_ports
+from .link.port import PortSettings as PortSettings
+from .loop.driving import drive as drive
+from .loop.remote import Remote as Remote
+from .loop.remote import State as State
+from .loop.report import Report as Report
+from .probing.survey import Findings as Findings
+from .probing.survey import probe as probe
+from .sources.base import Source as Source
+from .sources.opening import open_port as open_port
+from .sources.opening import open_replay as open_replay
+from .sources.simulated import SimSource as SimSource
+from .virtual.faults import Faults as Faults
+from .virtual.server import BoardServer as BoardServer
+from .virtual.server import drive_virtual as drive_virtual

@@ -1,0 +1,1 @@
+"""Bytes in, scans out. Nothing here touches a port or a clock."""

@@ -1,0 +1,106 @@
+"""The LD06 and LD19 lidars: 47-byte packets of 12 points, gathered into one scan for each turn."""
+
+import numpy as np
+
+from raydrive.sim.arrays import Floats
+
+from .options import Reading
+
+BAUD = 230_400
+HEADER = b"\x54\x2c"
+PACKET = np.dtype(
+    [
+        ("header", "<u2"),
+        ("speed_deg_s", "<u2"),
+        ("start", "<u2"),  # Hundredths of a degree, clockwise.
+        ("points", [("mm", "<u2"), ("intensity", "u1")], 12),
+        ("end", "<u2"),
+        ("ms", "<u2"),
+        ("crc", "u1"),
+    ]
+)
+SIZE = PACKET.itemsize
+CHANNELS = 360  # One for each degree.
+MIN_RANGE_M = 0.05  # Nearer returns are usually the robot's own frame.
+MAX_PACKETS_A_TURN = 400  # Ten times the usual number: the motor has stalled.
+
+
+def _crc_of_byte(crc: int) -> int:
+    for _ in range(8):
+        crc = ((crc << 1) ^ (0x4D if crc & 0x80 else 0)) & 0xFF
+    return crc
+
+
+_CRC = [_crc_of_byte(byte) for byte in range(256)]
+
+
+def crc8(data: bytes) -> int:
+    crc = 0
+    for byte in data:
+        crc = _CRC[crc ^ byte]
+    return crc
+
+
+class Ld06Parser:
+    """`frames` and `bad_frames` count packets. `turn_s` is the lidar's own measure of its latest turn."""
+
+    def __init__(self, reading: Reading) -> None:
+        reading.refuse_unused("a lidar", "mask", "min_range_m", "max_range_m", "angles")
+        self.frames = self.bad_frames = 0
+        self.problem = ""
+        self.turn_s = 0.0
+        self.min_range_m = reading.min_range_m or MIN_RANGE_M
+        self._reach_m = reading.max_range_m or np.inf
+        self._masked = np.zeros(CHANNELS, bool)
+        for start, end in reading.masked_spans:
+            self._masked |= (np.arange(CHANNELS) - start) % 360 <= (end - start) % 360
+        self._tail = b""
+        self._in_step = False
+        self._turn: list[bytes] = []
+        self._whole = False  # The turn in hand was seen from its start.
+        self._angle = 0
+
+    def feed(self, chunk: bytes) -> list[Floats]:
+        data, at, scans = self._tail + chunk, 0, []
+        while at + SIZE <= len(data):
+            packet = data[at : at + SIZE]
+            if packet.startswith(HEADER) and crc8(packet) == 0:
+                self.frames += 1
+                self._in_step = True
+                scans += self._gather(packet)
+                at += SIZE
+                continue
+            # The header also occurs inside packets, so a miss counts only where a packet was due.
+            if self._in_step:
+                self.bad_frames += 1
+                self.problem = "a packet failed its checksum"
+            self._in_step = False
+            at = data.find(HEADER, at + 1)
+            if at < 0:
+                at = len(data) - 1
+        self._tail = data[at:]
+        return scans
+
+    def _gather(self, packet: bytes) -> list[Floats]:
+        angle, scans = packet[4] | packet[5] << 8, []
+        if angle < self._angle:
+            scans = [self._scan()] if self._whole else []
+            self._turn, self._whole = [], True
+        elif len(self._turn) >= MAX_PACKETS_A_TURN:
+            self._turn, self._whole = [], False
+        self._angle = angle
+        self._turn.append(packet)
+        return scans
+
+    def _scan(self) -> Floats:
+        packets = np.frombuffer(b"".join(self._turn), PACKET)
+        self.turn_s = 360 / max(int(packets["speed_deg_s"][-1]), 1)
+        start = packets["start"].astype(np.int64)[:, None]
+        hundredths = start + (packets["end"][:, None] - start) % 36_000 * np.arange(12) // 11
+        metres = packets["points"]["mm"] * np.float32(0.001)
+        valid = metres >= np.float32(self.min_range_m - 1e-6)
+        scan = np.full(CHANNELS, np.nan, np.float32)
+        np.fmin.at(scan, (hundredths[valid] + 50) // 100 % CHANNELS, metres[valid])
+        scan[scan >= self._reach_m] = np.inf
+        scan[self._masked] = np.nan
+        return scan

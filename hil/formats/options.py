@@ -1,0 +1,79 @@
+"""What a user states about a stream that does not describe itself."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from raydrive.sim.config.sensors import MAX_CHANNELS
+from raydrive.sim.errors import InputError
+
+Format = Literal["native", "text", "ld06"]
+Unit = Literal["mm", "cm", "m"]
+METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options of `run` and `probe` that say how to read scans. Lists are written as on the command line."""
+
+    format: Format | None = None  # Unset, a port speaks the native protocol and a file is recognised.
+    unit: Unit | None = None
+    columns: str | None = None  # "3-8", "1,2,5" or "front,left". Numbers count from 1.
+    angles: str | None = None  # "0,-45,45", "FIRST:STEP" or "even". Degrees clockwise from ahead.
+    pattern: str | None = None  # A regular expression whose groups are the fields of a line.
+    zero: Literal["unknown", "clear"] = "unknown"
+    min_range_m: float | None = None
+    max_range_m: float | None = None  # A reading this far or farther means that nothing is in range.
+    beam_deg: float = 0.0
+    mask: str | None = None  # "170:190,85:95": clockwise spans in which a lidar sees its own robot.
+
+    def __post_init__(self) -> None:
+        if self.unit is not None and self.unit not in METRES:
+            raise InputError(f"--unit must be mm, cm or m, not {self.unit!r}.")
+        if self.format not in (None, "native", "text", "ld06"):
+            raise InputError(f"--format must be native, text or ld06, not {self.format!r}.")
+        for name, value in ("--min-range", self.min_range_m), ("--max-range", self.max_range_m):
+            if value is not None and not 0.001 <= value <= 60:
+                raise InputError(f"{name} is in metres, from 0.001 to 60, so {value:g} cannot be right.")
+        if (self.min_range_m or 0) >= (self.max_range_m or math.inf):
+            raise InputError("--min-range must be below --max-range.")
+        if not 0 <= self.beam_deg <= 90:
+            raise InputError("--beam is in degrees, from 0 to 90.")
+
+    def refuse_unused(self, what: str, *used: str) -> None:
+        """An option that would be ignored is most likely a mistake about the format."""
+        for name, default in vars(Reading()).items():
+            if name not in (*used, "format") and getattr(self, name) != default:
+                option = name.removesuffix("_m").removesuffix("_deg").replace("_", "-")
+                raise InputError(f"--{option} does not apply to {what}. Drop it, or check --format.")
+
+    @property
+    def listed_angles(self) -> tuple[float, ...] | None:
+        """The angles, if they are written out and so give the number of channels too."""
+        if self.angles is None or self.angles.lower() == "even" or ":" in self.angles:
+            return None
+        angles = _degrees("--angles", re.split(r"[,;\s]+", self.angles.strip(" ,;[]")))
+        if len(angles) > MAX_CHANNELS:
+            raise InputError(f"--angles lists {len(angles):,} channels, and the limit is {MAX_CHANNELS}.")
+        return tuple(angle % 360 for angle in angles)
+
+    def angles_for(self, count: int) -> tuple[float, ...] | None:
+        if self.angles is None or self.listed_angles:
+            return self.listed_angles
+        first, step = _degrees("--angles", self.angles.split(":", 1)) if ":" in self.angles else (0, 360 / count)
+        return tuple((first + step * k) % 360 for k in range(count))
+
+    @property
+    def masked_spans(self) -> list[tuple[float, float]]:
+        spans = [_degrees("--mask", span.split(":")) for span in self.mask.split(",")] if self.mask else []
+        if any(len(span) != 2 for span in spans):
+            raise InputError(f"--mask takes clockwise spans of degrees, such as 170:190,85:95, not {self.mask!r}.")
+        return [(start, end) for start, end in spans]
+
+
+def _degrees(option: str, words: list[str]) -> list[float]:
+    for word in words:
+        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", word.strip()) or abs(float(word)) > 360:
+            raise InputError(f"{option} takes degrees from -360 to 360, and {word!r} is not one.")
+    return [float(word) for word in words]

@@ -1,0 +1,41 @@
+"""Opening a session with a board that may still be booting."""
+
+import random
+import time
+from typing import NamedTuple
+
+from raydrive.sim.errors import InputError, LinkError
+
+from ..protocol import NO_SESSION, VERSION, Decoder, Hello, Info, Message, OtherVersion, encode
+from .diagnosis import explain_silence
+from .port import Port
+
+REPEAT_S = 0.2
+
+
+class Greeting(NamedTuple):
+    info: Info
+    following: list[Message]  # What came in the same read, after the description.
+
+
+def shake_hands(port: Port, decoder: Decoder, old_session: int = NO_SESSION) -> Greeting:
+    """Repeat a hello until the board answers it. Opening a port resets many boards, for up to three seconds."""
+    # The system's generator, so that a user's seed cannot make two runs share a session.
+    session = (old_session + random.SystemRandom().randrange(0xFFFE)) % 0xFFFF + 1
+    bad_frames, deadline, repeat = decoder.bad_frames, time.monotonic() + port.settings.timeout_s, 0.0
+    while (now := time.monotonic()) < deadline:
+        if now >= repeat:
+            port.write(encode(Hello(session)))
+            repeat = now + REPEAT_S
+        messages = decoder.feed(port.read(min(repeat, deadline) - now))
+        for index, message in enumerate(messages):
+            if isinstance(message, OtherVersion):
+                remedy = "Upgrade raydrive" if message.version > VERSION else "Load `raydrive firmware` on it again"
+                raise InputError(
+                    f"The board on {port.name} speaks version {message.version} of the protocol, "
+                    f"and this raydrive speaks version {VERSION}. {remedy}."
+                )
+            if isinstance(message, Info) and message.session == session:
+                decoder.bad_frames = bad_frames  # A boot banner is not a fault of the link.
+                return Greeting(message, messages[index + 1 :])
+    raise LinkError(explain_silence(port.name, port.baud, port.sample, "native"))

@@ -1,0 +1,1 @@
+"""The one control loop: its pace, the person in charge of it, and its report."""

@@ -1,0 +1,62 @@
+"""A person's hold on a running loop, from another thread or a signal."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from raydrive.sim.arrays import Bools, Floats
+
+from ..protocol import Velocity
+
+
+class State(NamedTuple):
+    """One moment of a run or a probe. Its arrays are never changed afterwards."""
+
+    time_s: float
+    step: int
+    angles_deg: tuple[float, ...]
+    ranges_m: Floats  # inf is clear, and nan is unknown.
+    dead: Bools
+    q: Floats | None  # None in a probe.
+    action: int  # 0 to 4, or STOP.
+    velocity: Velocity
+    armed: bool
+    status: str
+    range_m: float
+
+
+class Remote:
+    """Every method returns at once, and the loop never waits for a reader of `newest`."""
+
+    def __init__(self) -> None:
+        self.newest: State | None = None
+        self.stopped = self.arming = self.quitting = False
+
+    def stop(self) -> None:
+        """Stop the motors with the next command, and keep them stopped until `arm`."""
+        self.arming, self.stopped = False, True
+
+    def arm(self) -> None:
+        """Go on after a stop that has latched. This cannot arm a run that was started unarmed."""
+        self.stopped, self.arming = False, True
+
+    def quit(self) -> None:
+        """Stop the motors and end the run."""
+        self.quitting = True
+
+
+@contextmanager
+def on_termination(act: Callable[[], object], *, interrupt: bool = False) -> Iterator[None]:
+    """Call `act` on the signals that would end the process with no clean-up, and with `interrupt` on Ctrl-C too."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    numbers += [signal.SIGINT] * interrupt
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, lambda *_: act()) for number in numbers if in_main_thread}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

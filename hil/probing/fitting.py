@@ -1,0 +1,76 @@
+"""Simulator settings that match a recording of a rig at rest."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from raydrive.sim.arrays import Floats
+
+from ..sources.base import Rig
+
+MIN_SCANS = 30
+MAX_TICK_S = 0.05
+SPIKE_SIGMAS, LEAST_SPIKE_M = 5, 0.03
+SIGMAS_A_MAD = 1.4826
+BLOCK = 10  # Noise averages out over so many readings, and motion does not.
+LEAST_MOTION_M = 0.05
+
+
+class NoFit(Exception):
+    """The message says why."""
+
+
+def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, Any]:
+    """Config tables for (scans, channels). Each channel's median stands for its true distance."""
+    if len(scans_m) < MIN_SCANS:
+        raise NoFit(f"it takes at least {MIN_SCANS} scans")
+    unknown = np.isnan(scans_m)
+    dead = unknown.all(axis=0)
+    channels = [known for column in scans_m.T if len(known := column[~np.isnan(column)]) >= BLOCK]
+    facing = [readings for readings in channels if np.isfinite(readings).mean() > 0.5]
+    if not facing:
+        raise NoFit("no sensor faces anything")
+    hits = [readings[np.isfinite(readings)] for readings in facing]
+    if np.mean([_moved_share(readings) for readings in hits]) > 0.1:
+        raise NoFit("the rig, or something near it, was moving")
+    noise = np.concatenate([_noise(readings) for readings in hits])
+    known, hit = sum(map(len, facing)), sum(map(len, hits))
+    spike_share = (hit - len(noise)) / known
+    sensors = {
+        "count": rig.channels,
+        **({"angles_deg": [round(angle, 2) for angle in rig.angles_deg]} if rig.angles_deg else {}),
+        "min_range_m": rig.min_range_m,
+        "noise_m": round(math.sqrt(np.square(noise).mean()), 4),
+        "dropout_share": round(1 - hit / known, 4),
+        "spike_share": round(spike_share, 4),
+        "unknown_share": round(float(unknown[:, ~dead].mean()), 4),
+        "dead": np.flatnonzero(dead).tolist(),
+    }
+    tables: dict[str, Any] = {"extends": "rover", "sensors": sensors}
+    if rate_hz and 0.2 <= rate_hz <= 1000:
+        ticks = max(math.ceil(1 / rate_hz / MAX_TICK_S - 0.1), 1)
+        tables["episode"] = {"tick_s": round(1 / rate_hz / ticks, 5), "ticks_per_decision": ticks}
+    return tables
+
+
+def to_toml(tables: dict[str, Any]) -> str:
+    """With each list on one line. For these values, JSON's spelling is TOML's."""
+    return "".join(
+        f"\n[{key}]\n{to_toml(value)}" if isinstance(value, dict) else f"{key} = {json.dumps(value)}\n"
+        for key, value in tables.items()
+    )
+
+
+def _noise(hits_m: Floats) -> Floats:
+    """The errors of those readings that are not spikes."""
+    errors: Floats = hits_m - np.median(hits_m)
+    spread = SIGMAS_A_MAD * float(np.median(np.abs(errors)))
+    return errors[np.abs(errors) <= max(SPIKE_SIGMAS * spread, LEAST_SPIKE_M)]
+
+
+def _moved_share(hits_m: Floats) -> float:
+    levels = np.median(np.resize(hits_m, (max(len(hits_m) // BLOCK, 1), BLOCK)), axis=1)
+    jitter = float(np.median(np.abs(np.diff(hits_m))))
+    return float(np.mean(np.abs(levels - np.median(hits_m)) > max(3 * jitter, LEAST_MOTION_M)))

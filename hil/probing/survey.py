@@ -1,0 +1,151 @@
+"""Reading a source with no policy, and summing up what came. Nothing here can arm a motor."""
+
+import math
+import time
+from collections import deque
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from raydrive.sim.arrays import Floats
+from raydrive.sim.pilot import STOP
+
+from ..beams import BeamMap
+from ..formats import ld06
+from ..loop.remote import Remote, State
+from ..loop.report import percentiles
+from ..protocol import AT_REST
+from ..recording import NO_Q, PROBE, Recorder
+from ..sources.base import Ended, Rig, Source
+from ..sources.board import BoardSource
+from .fitting import NoFit, fit_config
+
+KEPT_READINGS = 1_000_000  # Statistics cover the newest so many, so that memory stays flat.
+DEAD_SCANS = 10
+LIDAR_SECTORS = tuple(22.5 * k for k in range(16))
+WAIT_S, PING_S = 0.1, 0.2
+
+
+@dataclass
+class Findings:
+    frames: int = 0  # Scans; for a lidar, packets.
+    bad_frames: int = 0
+    scans: int = 0
+    rate_hz: float | None = None  # Of scans. A table of ranges has no clock.
+    jitter_ms: float | None = None
+    round_trip_ms: float | None = None
+    angles_deg: tuple[float, ...] | None = None
+    ranges_m: list[float | str] = field(default_factory=list)  # The last scan, with "clear" and "unknown".
+    unknown_share: list[float] = field(default_factory=list)
+    dead_channels: list[int] = field(default_factory=list)
+    problem: str | None = None  # What was wrong with a bad frame.
+    config: dict[str, Any] | None = None  # Fitted to a rig at rest,
+    no_config: str | None = None  # or why none could be.
+
+
+class Survey:
+    """`findings` may be called from another thread while `run` goes on. A lidar is shown in `sectors_deg`."""
+
+    def __init__(self, source: Source, sectors_deg: tuple[float, ...] | None = None) -> None:
+        self.source, self._sectors_deg = source, sectors_deg or LIDAR_SECTORS
+        self._rig: Rig | None = None
+        self._sectors: BeamMap | None = None
+        self._scans: deque[Floats] = deque()
+        self._times_s: deque[float] = deque(maxlen=100_000)
+        self._count = 0
+
+    def run(self, steps: float, seconds: float, recorder: Recorder | None, remote: Remote, real_time: bool) -> None:
+        source, ends_at, ping_at = self.source, math.inf, 0.0
+        while self._count < steps and (now := time.monotonic()) < ends_at and not remote.quitting:
+            if isinstance(source, BoardSource) and now >= ping_at:
+                source.ping()
+                ping_at = now + PING_S
+            scans = source.read(WAIT_S)
+            for scan in scans:
+                if self._rig is None:
+                    self._start(recorder)
+                    ends_at = time.monotonic() + seconds
+                if self._count < steps:
+                    self._add(scan, recorder, remote)
+            if scans and isinstance(source, BoardSource) and not source.live:
+                source.send(STOP, AT_REST, armed=False)  # In lockstep, time passes only when a scan is answered.
+            if scans and real_time and not source.live:
+                time.sleep(min(self._times_s[-1] - self._times_s[-2], 1) if len(self._times_s) > 1 else WAIT_S)
+
+    def findings(self, fit: bool = False) -> Findings:
+        source = self.source
+        found = Findings(source.frames, source.bad_frames, self._count, problem=source.problem or None)
+        if not (self._rig and self._scans):
+            return found
+        scans, times_s = np.array(self._scans.copy()), np.array(self._times_s.copy())
+        if len(times_s) > 1 and times_s[-1] > times_s[0]:
+            found.rate_hz = round((len(times_s) - 1) / float(times_s[-1] - times_s[0]), 3)
+            found.jitter_ms = round(1000 * float(np.diff(times_s).std()), 3)
+        if isinstance(source, BoardSource):
+            found.round_trip_ms = percentiles(source.round_trips_s.copy(), 1000)["p50"]
+        found.angles_deg = self._rig.angles_deg
+        found.ranges_m = [_plain(value) for value in scans[-1].tolist()]
+        found.unknown_share = np.isnan(scans).mean(axis=0).round(4).tolist()
+        found.dead_channels = np.flatnonzero(np.isnan(scans[-DEAD_SCANS:]).all(axis=0)).tolist()
+        if fit:
+            try:
+                found.config = fit_config(scans, self._rig, found.rate_hz)
+            except NoFit as reason:
+                found.no_config = str(reason)
+        return found
+
+    def _start(self, recorder: Recorder | None) -> None:
+        rig = self.source.rig
+        assert rig
+        if recorder:
+            recorder.start(rig, self.source.bare)
+        if rig.angles_deg == tuple(range(ld06.CHANNELS)):
+            self._sectors = BeamMap(rig.angles_deg, self._sectors_deg)
+            rig = rig._replace(channels=len(self._sectors_deg), angles_deg=self._sectors_deg)
+        self._scans = deque(maxlen=KEPT_READINGS // rig.channels)
+        self._angles_deg = rig.angles_deg or tuple(360 * k / rig.channels for k in range(rig.channels))
+        self._unknown_for = np.zeros(rig.channels, np.int64)
+        self._start_s = self.source.time_s or 0.0
+        self._rig = rig
+
+    def _add(self, scan: Floats, recorder: Recorder | None, remote: Remote) -> None:
+        assert self._rig
+        time_s = (self.source.time_s or 0.0) - self._start_s
+        if self.source.time_s is not None:
+            self._times_s.append(time_s)
+        if recorder:
+            recorder.add(time_s, scan, STOP, PROBE, False, AT_REST, math.nan, NO_Q)
+        scan = self._sectors(scan) if self._sectors else scan
+        valid = scan >= self._rig.min_range_m - 1e-6
+        self._scans.append(shown := np.where(valid, scan, np.float32("nan")))
+        self._count += 1
+        self._unknown_for = (self._unknown_for + 1) * ~valid
+        sensed = self._angles_deg, shown, self._unknown_for >= DEAD_SCANS
+        remote.newest = State(time_s, self._count, *sensed, None, STOP, AT_REST, False, "probing", 2.0)
+
+
+def probe(
+    source: Source | Survey,
+    *,
+    steps: int | None = None,
+    seconds: float | None = None,
+    record: str | Path | None = None,
+    force: bool = False,
+    real_time: bool = False,
+    remote: Remote | None = None,
+) -> Findings:
+    """Read `source` until it ends, or for so many scans or seconds, and close it."""
+    survey = source if isinstance(source, Survey) else Survey(source)
+    with ExitStack() as files, survey.source, suppress(Ended):
+        recorder = Recorder(Path(record), force=force) if record else None
+        if recorder:
+            files.callback(recorder.close)
+        survey.run(steps or math.inf, seconds or math.inf, recorder, remote or Remote(), real_time)
+    return survey.findings(fit=True)
+
+
+def _plain(range_m: float) -> float | str:
+    return "unknown" if math.isnan(range_m) else "clear" if math.isinf(range_m) else round(range_m, 4)

@@ -1,0 +1,1 @@
+"""Where scans come from, and where commands go."""

@@ -1,0 +1,164 @@
+"""A board that speaks the native protocol, in real time or in lockstep."""
+
+import contextlib
+from collections import deque
+from time import perf_counter
+
+import numpy as np
+from msgspec.structs import replace
+
+from raydrive.sim.arrays import Floats
+from raydrive.sim.errors import InputError, LinkError
+from raydrive.sim.pilot import STOP, Spec
+
+from ..beams import BeamMap, list_angles, train_advice
+from ..link.handshake import shake_hands
+from ..link.port import Port
+from ..loop.pace import TOO_SLOW
+from ..protocol import (
+    AGE_STEP_S,
+    AT_REST,
+    NO_SESSION,
+    Decoder,
+    Hello,
+    Info,
+    Message,
+    Ping,
+    Pong,
+    Scan,
+    State,
+    VehicleKind,
+    Velocity,
+    encode,
+    encode_command,
+)
+from .base import Ended, Rig, Source
+
+RESEND_S = 0.1  # In lockstep, the silence after which a frame counts as lost.
+_LATCHES = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop command"}
+
+
+class BoardSource(Source):
+    motors = True
+
+    def __init__(self, port: Port) -> None:
+        self.port, self.name = port, port.name
+        self.round_trips_s: deque[float] = deque(maxlen=100)
+        self._decoder = Decoder()
+        self._pinged = (0, 0.0)
+        self._session = NO_SESSION
+        self._unread: list[Message] = []
+        self.info = info = self._greet()
+        self.live = not info.lockstep
+        # A reading of 0 m is no distance, whatever minimum the board declares.
+        self.rig = Rig(len(info.angles_deg), info.angles_deg, max(info.min_range_mm, 1) / 1000)
+        self._oldest = min(int((2 * info.refresh_ms / 1000 + 3 * info.period_s) / AGE_STEP_S), 254)
+
+    def check(self, spec: Spec) -> None:
+        info, layout, kind = self.info, spec.sensors, self.info.vehicle.name.lower()
+        board = f"The board on {self.name}"
+        if BeamMap(info.angles_deg, layout.angles_deg).uncovered.any():
+            raise InputError(
+                f"{board} does not fit this policy. It has {len(info.angles_deg)} sensors, at "
+                f"{list_angles(info.angles_deg)} degrees, and the policy needs {layout.count}, at "
+                f"{list_angles(layout.angles_deg)}. {train_advice(info.angles_deg)}"
+            )
+        if info.max_range_mm / 1000 < layout.range_m / 2:
+            raise InputError(
+                f"{board} sees {info.max_range_mm / 1000:g} m, and the policy expects to see {layout.range_m:g} m. "
+                f"Train with --set sensors.range_m={info.max_range_mm / 1000:g}."
+            )
+        if info.vehicle is not VehicleKind.DIFFERENTIAL and kind != spec.vehicle.kind:
+            raise InputError(f"{board} drives a {kind}, and the policy a {spec.vehicle.kind}. Train one for a {kind}.")
+        slowness = info.period_s / spec.period_s
+        if slowness > TOO_SLOW or (info.lockstep and slowness < 1 / TOO_SLOW):
+            raise InputError(
+                f"{board} is too {'slow' if slowness > 1 else 'fast'} for this policy: it scans at "
+                f"{1 / info.period_s:.3g} Hz, and the policy decides at {1 / spec.period_s:.3g} Hz. "
+                "Change the board's period, or train for it (episode.ticks_per_decision)."
+            )
+        if spec.period_s >= info.watchdog_ms / 1000:
+            raise InputError(
+                f"{board} stops after {info.watchdog_ms} ms with no command, and the policy gives one only every "
+                f"{1000 * spec.period_s:g} ms. Lengthen the board's watchdog, or train with a shorter period."
+            )
+
+    def read(self, timeout_s: float) -> list[Floats]:
+        if self._unread:
+            messages, self._unread = self._unread, []
+            self.arrived = perf_counter()
+        else:
+            data = self.port.read(timeout_s if self.live else RESEND_S)
+            self.arrived = perf_counter()
+            messages = self._decoder.feed(data)
+            self.bad_frames = self._decoder.bad_frames
+        scans = []
+        for message in messages:
+            if isinstance(message, Scan | Info) and message.session != self._session:
+                raise LinkError(f"The board on {self.name} has reset. If its motors were starting, check its power.")
+            if isinstance(message, Scan):
+                if message.seq != self._seq:
+                    scans.append(self._accept(message))
+            elif isinstance(message, Pong) and message.token == self._pinged[0]:
+                self.round_trips_s.append(self.arrived - self._pinged[1])
+        if not scans:
+            self._bear_silence()
+        return scans
+
+    def send(self, action: int, velocity: Velocity, armed: bool) -> None:
+        if not armed:
+            action, velocity = STOP, AT_REST
+        self._last_sent = encode_command(self._session, self._seq or 0, armed, action, *velocity)
+        self.answered = perf_counter()
+        self.port.write(self._last_sent)
+
+    def ping(self) -> None:
+        """The answer, if one comes before the next ping, is added to `round_trips_s`."""
+        self._pinged = ((self._pinged[0] + 1) & 0xFFFF, perf_counter())
+        self.port.write(encode(Ping(self._pinged[0])))
+
+    def rearm(self) -> None:
+        """A session arms only once, so this opens another."""
+        if replace(self._greet(), session=self.info.session) != self.info:
+            raise InputError(f"The board on {self.name} is no longer set up as it was. Start again.")
+
+    def reconnect(self) -> None:
+        self.port.close()
+        self.port.open()
+        self.rearm()
+
+    def close(self) -> None:
+        with contextlib.suppress(LinkError):
+            self.send(STOP, AT_REST, armed=False)
+        self.port.close()
+
+    def _greet(self) -> Info:
+        info, self._unread = shake_hands(self.port, self._decoder, self._session)
+        self._session, self.latch = info.session, ""
+        self._seq: int | None = None
+        self._last_sent = encode(Hello(info.session))
+        self._heard = self.answered = perf_counter()
+        return info
+
+    def _accept(self, scan: Scan) -> Floats:
+        self._seq, self._heard, self.latch = scan.seq, self.arrived, _LATCHES.get(scan.state, "")
+        if scan.passed or not self.live:
+            self.passed = scan.passed
+        if scan.outcome:
+            self.passed, self.outcome = scan.passed, scan.outcome.name.lower()
+            raise Ended
+        self.time_s = self.arrived if self.live else self.frames * self.info.period_s
+        self.frames += 1
+        if max(scan.ages) > self._oldest:  # A sensor has frozen, and the board is repeating its last reading.
+            scan.ranges_m[np.frombuffer(scan.ages, np.uint8) > self._oldest] = np.nan
+        return scan.ranges_m
+
+    def _bear_silence(self) -> None:
+        if self.arrived - self._heard > self.port.settings.timeout_s:
+            raise LinkError(
+                f"The board on {self.name} has sent no scan for {self.port.settings.timeout_s:g} s. "
+                "It may be waiting for a sensor that has dropped off its bus. Check the wiring, and reset it."
+            )
+        if not self.live and self.arrived - self.answered >= RESEND_S:
+            self.answered = self.arrived
+            self.port.write(self._last_sent)

@@ -1,0 +1,70 @@
+"""One simulated episode as a source."""
+
+from time import perf_counter
+
+import numpy as np
+
+from raydrive.sim.arrays import Floats
+from raydrive.sim.config import Config
+from raydrive.sim.errors import InputError
+from raydrive.sim.world import Simulator
+
+from ..protocol import AT_REST, Outcome, Velocity
+from .base import Ended, Rig, Source
+
+
+class Episode:
+    """The simulator with one car in it. `scan` is overwritten by each step."""
+
+    def __init__(self, config: Config, seed: int) -> None:
+        if not 0 <= seed < 2**63:
+            raise InputError(f"An episode's seed is a whole number from 0 to 2**63 - 1, not {seed}.")
+        self.simulator, self.seed = Simulator(config), seed
+        self._velocity = np.zeros((1, 3), np.int16)
+        self.restart()
+
+    def restart(self) -> None:
+        self.scan: Floats = self.simulator.reset([self.seed])[0]
+
+    def step(self, velocity: Velocity) -> None:
+        self._velocity[0] = velocity
+        self.scan = self.simulator.step(self._velocity)[0]
+
+    @property
+    def passed(self) -> int:
+        return int(self.simulator.passed[0])
+
+    @property
+    def outcome(self) -> Outcome:
+        if not self.simulator.ended:
+            return Outcome.RUNNING
+        if self.simulator.crashed[0]:
+            return Outcome.CRASHED
+        return Outcome.FINISHED if self.simulator.succeeded[0] else Outcome.OUT_OF_TIME
+
+
+class SimSource(Source):
+    name = "the simulator"
+
+    def __init__(self, config: Config, seed: int = 0) -> None:
+        self.config, self.episode = config, Episode(config, seed)
+        self.rig = Rig(config.sensors.count, config.sensors.directions_deg, config.sensors.min_range_m)
+        self.progress = 0.0
+        self._velocity = AT_REST
+
+    def read(self, timeout_s: float) -> list[Floats]:
+        if self.frames:
+            self.episode.step(self._velocity)
+        self.passed = self.episode.passed
+        if outcome := self.episode.outcome:
+            self.outcome = outcome.name.lower()
+            raise Ended
+        self.progress = self.passed / max(self.config.episode.passes, 1)
+        self.time_s = self.frames * self.config.episode.period_s
+        self.frames += 1
+        self.arrived = perf_counter()
+        return [self.episode.scan]
+
+    def send(self, action: int, velocity: Velocity, armed: bool) -> None:
+        self.answered = perf_counter()
+        self._velocity = velocity if armed else AT_REST
