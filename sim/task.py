@@ -26,8 +26,8 @@ class Step(NamedTuple):
 class Task:
     actions = len(ACTIONS)
 
-    def __init__(self, config: Config, cars: int = 1, terms: Terms | None = None) -> None:
-        self.fleet = Fleet(config, cars)
+    def __init__(self, config: Config, cars: int = 1, terms: Terms | None = None, *, spare_slots: int = 0) -> None:
+        self.fleet = Fleet(config, cars, spare_slots=spare_slots)
         self.reward = Reward(config.reward, terms)
         self.cars, self.inputs = cars, self.fleet.spec.inputs
         self.columns = ["passes", "ticks", "outcome", "score", *(f"reward.{name}" for name in self.reward.names)]

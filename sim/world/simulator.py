@@ -124,6 +124,11 @@ class Simulator:
         self.world["has_boxes"] = True
         self._dropped += 1
 
+    def set_dead(self, channel: int, dead: bool) -> None:
+        """From the next scan on, this channel of every car is unknown, or works again."""
+        self._channels[channel] = ALWAYS_DEAD if dead else GUARDED if Spec.of(self.config).guarded[channel] else MAY_DIE
+        self._faulty = True
+
     def state(self) -> dict[str, Array]:
         """All that the simulator remembers, live, with cars along the first axis."""
         return {
