@@ -1,0 +1,1 @@
+"""Training several configs on the same seeds, and judging them by their passes on unseen episodes."""
