@@ -1,6 +1,6 @@
 """A policy as a microcontroller runs it: quantising, the reference that the C must match, and judging by driving."""
 
-from .chip import CLEAR_MM, UNKNOWN_MM, ChipPolicy, Reference, for_chip, policy_id, to_millimetres
+from .chip import CLEAR_MM, UNKNOWN_MM, ChipPolicy, Reference, for_chip, to_millimetres
 from .integers import IntegerNetwork
 from .small_onnx import small_onnx
 from .verdict import Verdict, judge
@@ -14,7 +14,6 @@ __all__ = [
     "Verdict",
     "for_chip",
     "judge",
-    "policy_id",
     "small_onnx",
     "to_millimetres",
 ]

@@ -1,6 +1,6 @@
 """A policy made ready for a microcontroller, and the reference for all that the C runtime does with it."""
 
-import hashlib
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from raydrive.sim.arrays import Array, Floats, Ints, Shorts
+from raydrive.sim.config import for_practice
 from raydrive.sim.errors import InputError
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.pilot import Pilot, Spec, best_actions
@@ -23,8 +24,9 @@ from .integers import IntegerNetwork
 
 CLEAR_MM, UNKNOWN_MM = 0xFFFE, 0xFFFF
 MAX_WEIGHTS, MAX_INPUTS = 2_000_000, 4096
-SAMPLE_CARS, SAMPLE_STEPS = 64, 400
-BLUNDER_SHARE = 0.15  # Random actions lead the sample into the tight spots that a good policy seldom meets.
+SAMPLE_CARS, SAMPLE_STEPS = 256, 200
+MAX_SAMPLE_VALUES = 20_000_000  # In any one layer, so that a wide network does not fill the memory.
+MOST_BLUNDERS = 0.9  # Random actions lead the sample into the tight spots that a good policy seldom meets.
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,9 @@ class ChipPolicy:
     def weights_id(self) -> int:
         """Tells apart two quantisings of one policy, as two computers' rounding may give."""
         if isinstance(self.network, Network):
-            return _digest(self.network.parameters.tobytes())
+            return zlib.crc32(self.network.parameters.tobytes())
         arrays = [array for layer in self.network.layers for array in (layer.weights, layer.bias, layer.gain)]
-        return _digest(b"".join(array.astype("<i4").tobytes() for array in arrays))
-
-
-def policy_id(policy: Policy) -> int:
-    """The first four bytes of the ONNX file's SHA-256."""
-    return _digest(policy.model)
+        return zlib.crc32(b"".join(array.astype("<i4").tobytes() for array in arrays))
 
 
 def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolicy:
@@ -71,11 +68,12 @@ def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolic
     generator = np.random.default_rng(0)
 
     def blundering(fleet: Fleet) -> Ints:
-        blunders = generator.random(len(fleet)) < BLUNDER_SHARE
+        blunders = generator.random(len(fleet)) < MOST_BLUNDERS * np.linspace(0, 1, len(fleet)) ** 2
         return np.where(blunders, drivers.random(fleet), policy.act(fleet.obs))
 
     with threadpool_limits(1, "blas"):  # Threads would change the order of additions, and so the rounding.
-        obs = sample_observations(policy.config, blundering, SAMPLE_CARS, SAMPLE_STEPS)
+        obs = sample_observations(for_practice(policy.config), blundering, SAMPLE_CARS, SAMPLE_STEPS)
+        obs = obs[:: 1 + len(obs) * max(network.sizes) // MAX_SAMPLE_VALUES]
         return ChipPolicy(policy, spec, quantise(network, obs, round(1000 * spec.sensors.range_m)))
 
 
@@ -115,7 +113,3 @@ def _in_millimetres(spec: Spec) -> Spec:
     )
     # Half-way between two readings, the threshold is out of reach of float rounding.
     return replace(spec, sensors=sensors, guard=replace(spec.guard, near_m=round(spec.guard.near_m, 3) + 0.0005))
-
-
-def _digest(content: bytes) -> int:
-    return int.from_bytes(hashlib.sha256(content).digest()[:4])

@@ -7,8 +7,8 @@ from raydrive.sim.arrays import Doubles, Floats
 from ..dqn import Network
 from .integers import FULL, GAIN_BITS, MAX_SUM, MAX_WEIGHT, IntegerLayer, IntegerNetwork, input_levels
 
-HEADROOM = 1.2  # Over the largest value seen: the moments before a crash are rare, and must not be clipped.
-LEAST_PEAK = 0.25  # Of the layer's mean peak. A unit that slept through the sample may yet wake.
+HEADROOM = 1.3  # Over the largest value seen: the moments before a crash are rare, and must not be clipped.
+LEAST_PEAK = 0.4  # Of the layer's mean peak. A unit that slept through the sample may yet wake.
 DAMPING = 0.01
 
 

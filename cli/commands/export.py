@@ -41,8 +41,7 @@ def command(
     source = Policy.load(policy)
     verdict: Verdict | None
     if format is Format.C:
-        from raydrive.firmware_stub.folders import check_free, write_folder
-        from raydrive.firmware_stub.policy import FILE_NAMES
+        from raydrive.firmware_stub.policy import FILE_NAMES, check_free, write_folder
 
         check_free(out, FILE_NAMES, force)
         export, verdict = judged_c(source, float32, episodes, seed)

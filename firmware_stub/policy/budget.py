@@ -15,6 +15,7 @@ FRAME_BYTES = 160
 class Budget:
     flash_bytes: int
     ram_bytes: int  # An `rdp_pilot`, and the deepest stack.
+    stack_bytes: int
 
     @classmethod
     def of(cls, tables: Tables, float32: bool) -> Self:
@@ -22,4 +23,4 @@ class Budget:
         level, term = (4, 8) if float32 else (1, 4)
         pilot = 28 + level * sizes[0] + 4 * channels
         stack = term * max(sizes[:-1]) + level * max(sizes[1:-1]) + 2 * channels + FRAME_BYTES
-        return cls(sum(table.nbytes for table in tables.values()) + CODE_BYTES[float32], pilot + stack)
+        return cls(sum(table.nbytes for table in tables.values()) + CODE_BYTES[float32], pilot + stack, stack)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from raydrive.agent.quantise import ChipPolicy, policy_id
+from raydrive.agent.quantise import ChipPolicy
 from raydrive.agent.quantise.integers import GAIN_BITS, input_gain
 from raydrive.hil.protocol import VehicleKind
+from raydrive.hil.sources.resident import policy_id
 from raydrive.sim.arrays import Array
 from raydrive.sim.pilot.guard import REFLEX_SCANS
 
@@ -31,18 +32,19 @@ class Export:
 def c_export(chip: ChipPolicy) -> Export:
     """A folder's worth of C that compiles alone."""
     tables = all_tables(chip)
+    budget = Budget.of(tables, chip.float32)
     files = {name: (RUNTIME / name).read_text("utf-8") for name in RUNTIME_FILES}
-    files["rdp_model.h"] = _header(chip, tables)
+    files["rdp_model.h"] = _header(chip, tables, budget)
     files["rdp_model.c"] = "\n".join([NOTICE + '#include "rdp_tables.h"\n', *map(_definition, tables, tables.values())])
-    return Export(files, Budget.of(tables, chip.float32))
+    return Export(files, budget)
 
 
-def _header(chip: ChipPolicy, tables: Tables) -> str:
+def _header(chip: ChipPolicy, tables: Tables, budget: Budget) -> str:
     spec, sizes = chip.spec, tables["sizes"].tolist()
     vehicle = VehicleKind[spec.vehicle.kind.upper()]
     tolerance = np.float32(FLOAT_TOLERANCE * np.abs(tables["check_scores"]).max())
     groups: dict[str, dict[str, object]] = {
-        "Which policy this is: the start of its ONNX file's SHA-256, and of its weights'.": {
+        "Which policy this is: the CRC-32 of its ONNX file, and of its weights.": {
             "POLICY_ID": f"0x{policy_id(chip.policy):08X}ul",
             "WEIGHTS_ID": f"0x{chip.weights_id:08X}ul",
             "FLOAT32": int(chip.float32),
@@ -75,6 +77,7 @@ def _header(chip: ChipPolicy, tables: Tables) -> str:
             "WIDEST_HIDDEN": max(sizes[1:-1]),
             "GAIN_BITS": GAIN_BITS,
             "WEIGHT_BYTES": tables["weights"].nbytes,
+            "STACK_BYTES": budget.stack_bytes,
             "TABLE_BYTES": sum(table.nbytes for table in tables.values()),
         },
         "The self-check.": {"CHECKS": CHECKS, "TOLERANCE": _literal(tolerance) if chip.float32 else 0},

@@ -1,0 +1,115 @@
+"""The compiled C against the Python reference."""
+
+import re
+
+import numpy as np
+import pytest
+
+from raydrive.agent.export import to_network
+from raydrive.agent.quantise import CLEAR_MM, UNKNOWN_MM, ChipPolicy, Reference, for_chip, to_millimetres
+from raydrive.sim.config import with_overrides
+from raydrive.sim.pilot import STOP
+from raydrive.sim.world import Simulator
+from support.chip import CompiledPolicy, chip_of, untrained, write_export
+
+FAULTS = {
+    "sensors.unknown_share": [0.0, 0.45],
+    "sensors.spike_share": [0.0, 0.1],
+    "sensors.dropout_share": [0.0, 0.1],
+    "sensors.dead_share": [0.0, 0.3],
+    "sensors.dead_s": 1.0,
+    "sensors.stuck_share": [0.0, 0.05],
+}
+ODD_SHAPES = [
+    ("classic", {"sensors.count": 1, "guard.hold_s": 0, "guard.near_m": 0}, [1]),
+    ("car", {"sensors.count": 5, "observation.frames": 3, "observation.commands": 2}, [7, 30, 3]),
+    ("car", {"sensors.count": 72, "sensors.range_m": 12.3456, "observation.frames": 1}, [270, 9]),
+]
+
+
+def faulty_episodes(chip, cars, steps):
+    """The reference drives, and each car that crashes starts another episode. (cars, steps, channels)."""
+    simulator, reference = Simulator(with_overrides(chip.policy.config, FAULTS), cars), Reference(chip, cars)
+    scans = [to_millimetres(simulator.reset(np.arange(cars)))]
+    for step in range(1, steps):
+        velocity = reference.decide(scans[-1]).velocity
+        ended = np.flatnonzero(simulator.done)
+        simulator.restart(ended, ended + step * cars)
+        scans.append(to_millimetres(simulator.step(velocity)))
+    return np.stack(scans, axis=1)
+
+
+def expected(chip, scans, min_mm, reflex):
+    reference = Reference(chip, len(scans), reflex=reflex, min_mm=min_mm)
+    steps = [reference.decide(scan) for scan in scans.swapaxes(0, 1)]
+    scores, actions, velocity = (np.stack(part, axis=1) for part in zip(*steps, strict=True))
+    return scores, np.dstack([actions, velocity])
+
+
+def compiled(chip, folder):
+    write_export(chip, folder)
+    return CompiledPolicy(folder)
+
+
+@pytest.mark.parametrize(("name", "reflex"), [("classic", False), ("rover", True)])
+def test_c_matches_the_reference_exactly_on_100_000_faulty_scans(name, reflex, tmp_path):
+    chip = chip_of(name)
+    scans, min_mm = faulty_episodes(chip, cars=200, steps=500), round(1000 * chip.spec.sensors.min_range_m)
+    policy = compiled(chip, tmp_path)
+    scores, decisions = policy.replay(scans, min_mm, reflex)
+    expected_scores, expected_decisions = expected(chip, scans, min_mm, reflex)
+    assert np.array_equal(scores, expected_scores) and np.array_equal(decisions, expected_decisions)
+    assert policy.self_check()
+    assert set(decisions[..., 0].ravel()) == set(range(STOP + 1))
+    assert (scans < min_mm).any() and (scans == UNKNOWN_MM).any() and (scans == CLEAR_MM).any()
+    if reflex:
+        assert (decisions[decisions[..., 0] != STOP][:, 1] == 0).any()
+
+
+@pytest.mark.parametrize(("preset", "overrides", "hidden"), ODD_SHAPES)
+def test_c_matches_for_any_shape_and_on_every_threshold(preset, overrides, hidden, tmp_path):
+    chip, generator, min_mm = for_chip(untrained(preset, overrides, hidden)), np.random.default_rng(1), 40
+    shape = 50, 100, chip.spec.sensors.count
+    edges = [0, 39, 40, 41, 89, 90, 91, chip.range_mm - 1, chip.range_mm, chip.range_mm + 1, CLEAR_MM, UNKNOWN_MM]
+    anywhere = generator.integers(0, generator.choice([400, chip.range_mm], (50, 1, 1)), shape)
+    scans = np.where(generator.random(shape) < generator.random((50, 1, 1)), generator.choice(edges, shape), anywhere)
+    scans[generator.random(shape) < generator.random((50, 1, 1)) ** 0.3] = CLEAR_MM
+    policy = compiled(chip, tmp_path)
+    for found, wanted in zip(policy.replay(scans, min_mm, True), expected(chip, scans, min_mm, True), strict=True):
+        assert np.array_equal(found, wanted)
+    assert policy.self_check()
+
+
+def test_float_c_matches_onnxruntime(tmp_path):
+    chip = chip_of("classic", float32=True)
+    scans, reference = faulty_episodes(chip, cars=20, steps=200), Reference(chip, 20)
+    wanted = np.stack([chip.policy.q_values(reference.observe(scan)) for scan in scans.swapaxes(0, 1)], axis=1)
+    policy = compiled(chip, tmp_path)
+    np.testing.assert_allclose(policy.replay(scans, 300, False)[0], wanted, rtol=1e-5, atol=1e-5)
+    assert policy.self_check()
+
+
+def test_float_c_stops_when_its_scores_overflow(tmp_path):
+    chip = chip_of("classic", float32=True)
+    network = to_network(chip.policy)
+    write_export(ChipPolicy(chip.policy, chip.spec, network), tmp_path)
+    model = tmp_path / "rdp_model.c"
+    model.write_text(re.sub(r"e[-+]0\df", "e+30f", model.read_text()))
+    _, decisions = CompiledPolicy(tmp_path).replay(np.full((1, 3, 16), 900), 300, False)
+    assert decisions.tolist() == [[[STOP, 0, 0, 0]] * 3]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("rdp_network.c", "128 * levels", "127 * levels"),
+        ("rdp_pilot.c", "guarded_dead || dead > RDP_CHANNELS / 4", "guarded_dead && dead > RDP_CHANNELS"),
+        ("rdp_pilot.c", "was_near ? pilot->min_mm : RDP_UNKNOWN", "was_near ? RDP_CLEAR : RDP_UNKNOWN"),
+    ],
+)
+def test_the_self_check_notices_a_broken_runtime(file, old, new, tmp_path):
+    write_export(chip_of("classic"), tmp_path)
+    source = (tmp_path / file).read_text()
+    assert old in source
+    (tmp_path / file).write_text(source.replace(old, new))
+    assert not CompiledPolicy(tmp_path).self_check()

@@ -1,0 +1,61 @@
+"""Policies to export, and the exported C compiled for this computer."""
+
+import ctypes
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from raydrive.agent.dqn import Network
+from raydrive.agent.export import to_policy
+from raydrive.agent.quantise import for_chip
+from raydrive.firmware_stub.policy import c_export
+from raydrive.sim.config import load_config
+from raydrive.sim.pilot import Spec
+from support.tools import require
+
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
+
+chip_of = cache(for_chip)
+
+
+def untrained(preset, overrides, hidden, seed=0):
+    """A policy with random weights and biases."""
+    config, generator = load_config(preset, overrides), np.random.default_rng(seed)
+    network = Network.random([Spec.of(config).inputs, *hidden, 5], generator)
+    for _, bias in network.layers:
+        bias[:] = generator.normal(0, 0.02, len(bias))
+    return to_policy(network, config)
+
+
+def write_export(chip, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    export = c_export(chip)
+    for name, text in export.files.items():
+        (folder / name).write_text(text)
+    return export
+
+
+class CompiledPolicy:
+    """The C in `folder`, with undefined behaviour made fatal."""
+
+    def __init__(self, folder):
+        require("cc")
+        sources, library = [*folder.glob("*.c"), Path(__file__).with_name("chip_batch.c")], folder / "policy.so"
+        checks = ["-fsanitize=undefined", "-fno-sanitize-recover"]
+        subprocess.run(
+            ["cc", *STRICT, *checks, "-O1", "-shared", "-fPIC", "-I", folder, *sources, "-o", library], check=True
+        )
+        self._library = ctypes.CDLL(str(library))
+
+    def self_check(self):
+        return bool(self._library.self_check())
+
+    def replay(self, scans_mm, min_mm, reflex):
+        """(cars, steps, channels) in; the scores (cars, steps, 5), and the action and velocity (cars, steps, 4)."""
+        scans_mm = np.ascontiguousarray(scans_mm, np.uint16)
+        cars, steps, _ = scans_mm.shape
+        scores, decisions = np.zeros((cars, steps, 5)), np.zeros((cars, steps, 4), np.int16)
+        self._library.replay(scans_mm.ctypes, cars, steps, min_mm, int(reflex), scores.ctypes, decisions.ctypes)
+        return scores, decisions
