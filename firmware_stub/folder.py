@@ -1,25 +1,18 @@
 """Writing the core, a port and their settings into one flat folder, as the Arduino IDE wants them."""
 
 import re
-from enum import StrEnum
 from pathlib import Path
 
 from raydrive.sim.errors import InputError
 from raydrive.sim.files import write_atomically
 from raydrive.sim.pilot import Spec
 
+from .choices import Target
 from .settings import Limits, arduino_settings, header, host_settings
 
 SOURCES = Path(__file__).parent
 CONFIG_FILE = "rd_config.h"
 SKETCH_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}(?<!\.)")
-
-
-class Target(StrEnum):
-    ARDUINO = "arduino"
-    HOST = "host"
-
-
 SETTINGS = {Target.ARDUINO: arduino_settings, Target.HOST: host_settings}
 
 

@@ -1,9 +1,11 @@
 """raydrive firmware"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
+
+from raydrive.firmware_stub.choices import Target
 
 from ..options import Force, Json, PolicyName
 from ..output import note, print_json
@@ -13,8 +15,8 @@ def command(
     out: Annotated[Path, Option(help="The folder to write.")],
     policy: PolicyName = "classic",
     target: Annotated[
-        Literal["arduino", "host"], Option(help="A sketch for an Uno or Nano, or a program for this computer.")
-    ] = "arduino",
+        Target, Option(help="A sketch for an Uno or Nano, or a program for this computer.")
+    ] = Target.ARDUINO,
     max_speed: Annotated[float, Option(help="The board's own speed limit, in m/s.")] = 0.3,
     watchdog_ms: Annotated[int, Option(min=20, max=30_000, help="Stop this long after the last command.")] = 250,
     force: Force = False,
@@ -22,12 +24,12 @@ def command(
 ) -> None:
     """Write a board's firmware, laid out to match a policy."""
     from raydrive.agent.policy import Policy
-    from raydrive.firmware_stub.folder import CONFIG_FILE, Target, write_firmware
+    from raydrive.firmware_stub.folder import CONFIG_FILE, write_firmware
     from raydrive.firmware_stub.settings import Limits, needs_multiplexers
     from raydrive.sim.config import Slider
 
     spec = Policy.load(policy).spec
-    files = write_firmware(spec, out, Target(target), Limits(max_speed, watchdog_ms), force)
+    files = write_firmware(spec, out, target, Limits(max_speed, watchdog_ms), force)
     if isinstance(spec.vehicle, Slider):
         note("This policy slides sideways. On two motors it turns instead: good for a bench test, not for driving.")
     elif spec.vehicle.max_speed_m_s > max_speed:
