@@ -1,0 +1,57 @@
+"""What training tells its view. This runs in the trainer's process, only reads, and loads no pygame."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from raydrive.sim.arrays import Doubles, Floats
+from raydrive.sim.config import Config
+from raydrive.sim.rewards import TermsFile
+
+from ..runs import Session
+from ..runs.metrics import running_mean
+
+POINTS = 200
+EVERY_S, MOST_SHARE = 0.1, 0.02  # A long log is summed up less often, so that this takes at most a share of the time.
+
+
+class News(NamedTuple):
+    config: Config
+    terms: TermsFile | None
+    sizes: tuple[int, ...]
+    parameters: Floats
+    epsilon: float
+    updates: int
+    progress: float
+    finished: bool
+    episodes: Doubles  # Rows of update, and the running mean of passes.
+    checks: Doubles  # Rows of update, and mean passes on unseen episodes.
+
+
+class Reporter:
+    """A watcher for `train`, which keeps `newest` fresh."""
+
+    def __init__(self, terms: TermsFile | None = None) -> None:
+        self.newest: News | None = None
+        self._terms, self._due = terms, 0.0
+
+    def __call__(self, session: Session) -> None:
+        if (started := time.monotonic()) < self._due and not session.finished:
+            return
+        trainer, log = session.trainer, session.trainer.log
+        network = session.best if session.finished and session.best else trainer.policy
+        curve = np.column_stack([log[:, 0], running_mean(log[:, trainer.columns.index("passes")])])
+        self.newest = News(
+            config=session.config,
+            terms=self._terms,
+            sizes=network.sizes,
+            parameters=network.parameters.copy(),
+            epsilon=0 if session.finished else trainer.epsilon,
+            updates=trainer.updates,
+            progress=trainer.progress,
+            finished=session.finished,
+            episodes=curve[:: -(len(curve) // POINTS + 1)].copy(),
+            checks=np.array([(check.update, check.passed_mean) for check in session.checks]).reshape(-1, 2),
+        )
+        self._due = started + max(EVERY_S, (time.monotonic() - started) / MOST_SHARE)

@@ -1,0 +1,29 @@
+from ..options import Json, Overrides, PolicyName, Seed, Steps, Terms
+from ..viewing import Record, Replace, Size, Speed, parse_size, report, show
+
+
+def command(
+    policy: PolicyName = "classic",
+    seed: Seed = 0,
+    overrides: Overrides = None,
+    terms: Terms = None,
+    speed: Speed = 1,
+    steps: Steps = None,
+    record: Record = None,
+    size: Size = None,
+    force: Replace = False,
+    json: Json = False,
+) -> None:
+    """Drive with the arrow keys, against a policy's score on the same seed."""
+    from raydrive.agent.viewing.saved import open_episode
+    from raydrive.sim.view.kit import Screen
+    from raydrive.sim.view.player import Game, tally
+
+    episode, left_out = open_episode(policy, seed, overrides, terms)
+    advice = "Playing needs one. To see the policy drive without it: raydrive watch --record drive.gif"
+    with Screen("raydrive play", record, parse_size(size), force=force, suggestion=advice) as screen:
+        game = Game(episode, screen, speed)
+        show(game, steps, left_out)
+    report(game, record, json, policy={"passed": game.rival.passed, "score": game.rival.score})
+    if not json:
+        print(f"The policy on the same seed: {tally(game.rival)}.")

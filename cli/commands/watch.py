@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from typer import Option
+
+from ..options import Json, Overrides, PolicyName, Seed, Steps, Terms
+from ..viewing import Record, Replace, Size, Speed, parse_size, report, show
+
+
+def command(
+    policy: PolicyName = "classic",
+    seed: Seed = 0,
+    overrides: Overrides = None,
+    terms: Terms = None,
+    epsilon: Annotated[float, Option(min=0, max=1, help="The share of actions that are random.")] = 0,
+    speed: Speed = 1,
+    steps: Steps = None,
+    record: Record = None,
+    size: Size = None,
+    force: Replace = False,
+    json: Json = False,
+) -> None:
+    """Watch a policy drive, with what it sees and why it acts."""
+    from raydrive.agent.viewing.saved import open_episode
+    from raydrive.sim.view.kit import Screen
+    from raydrive.sim.view.player import Player
+
+    episode, left_out = open_episode(policy, seed, overrides, terms, epsilon)
+    with Screen("raydrive watch", record, parse_size(size), force=force) as screen:
+        player = Player(episode, screen, speed)
+        show(player, steps, left_out)
+    report(player, record, json)

@@ -1,0 +1,1 @@
+from .env_view import EnvView as EnvView
