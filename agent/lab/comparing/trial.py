@@ -1,0 +1,125 @@
+"""One training run and its score. A job and its result carry all that they need, so a worker can be anywhere."""
+
+import hashlib
+import time
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from raydrive.sim.config import Config, Room, for_practice
+from raydrive.sim.errors import InputError, check_version
+from raydrive.sim.files import write_atomically
+from raydrive.sim.rewards import TERMS, TermsFile
+from raydrive.sim.seeds import evaluation_seeds
+from raydrive.sim.world import Outcome
+from raydrive.sim.world.plans.maps import read_map
+
+from ...judging import drive, greedy
+from ...runs.metrics import running_mean
+from ...runs.session import Session
+
+FORMAT_VERSION = 1
+POINTS = 400  # Of a run's training episodes, this many are kept for the plots.
+
+# What a run's result depends on, from the package's root.
+DECISIVE_CODE = ("sim/*.py", "sim/pilot", "sim/rewards", "sim/world", "agent/dqn", "agent/runs/session.py")
+
+
+@cache
+def code_hash() -> str:
+    """Runs are reused, and a cluster is trusted, only if the simulator and the trainer are the same as here."""
+    found = [path for pattern in DECISIVE_CODE for path in Path(__file__).parents[3].glob(pattern)]
+    files = [file for path in found for file in (path.rglob("*.py") if path.is_dir() else [path])]
+    return hashlib.sha256("".join(sorted(file.read_text(encoding="utf-8") for file in files)).encode()).hexdigest()
+
+
+class Job(msgspec.Struct, frozen=True):
+    config: Config
+    seed: int
+    episodes: int
+    terms: TermsFile | None
+    map_files: dict[str, bytes]
+
+    @classmethod
+    def of(cls, config: Config, episodes: int, terms: TermsFile | None) -> Self:
+        """The job for seed 0, without what cannot change its result: names, paths and an unused file of terms."""
+        weights = {name: weight for name, weight in config.reward.items() if weight}
+        config, files = replace(config, name="config", description="", reward=weights), {}
+        if getattr(for_practice(config).course, "map", None) not in (None, getattr(config.course, "map", None)):
+            raise InputError("compare cannot send a separate practice map to its workers. Use course.map for both.")
+        if isinstance(config.course, Room) and config.course.map:
+            drawn = read_map(config.course)
+            course = replace(config.course, map=Path(config.course.map).name, map_sha256=drawn.sha256)
+            config, files = replace(config, course=course), drawn.files
+        return cls(config, 0, episodes, terms if weights.keys() - TERMS.keys() else None, files)
+
+    @property
+    def key(self) -> str:
+        terms = self.terms.identity["sha256"] if self.terms else None
+        described = msgspec.json.encode([self.config, self.episodes, terms, code_hash()])
+        return f"{hashlib.sha256(described).hexdigest()[:16]}-seed{self.seed}"
+
+
+class Trial(msgspec.Struct, frozen=True):
+    seed: int
+    passed_mean: float  # This and the next two are of the kept policy, on unseen episodes.
+    success_rate: float
+    outcomes: dict[str, float]  # The share that ended in each way.
+    curves: dict[str, list[float]]  # Of training episodes: `episode`, `update`, and each measure and its `mean.`
+    checks: dict[str, list[float]]
+    cpu_s: float
+    format_version: int = FORMAT_VERSION
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, msgspec.json.encode(self))
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None if the file is missing or damaged, since the run can be done again."""
+        try:
+            fields = msgspec.json.decode(path.read_bytes(), type=dict[str, object])
+            check_version(str(path), fields.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+            return msgspec.convert(fields, cls)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+
+
+def run_job(job: Job) -> Trial:
+    if not job.map_files:
+        return _train_and_score(job, job.config)
+    with TemporaryDirectory() as folder:
+        for name, content in job.map_files.items():
+            Path(folder, name).write_bytes(content)
+        course = replace(job.config.course, map=str(Path(folder, next(iter(job.map_files)))))
+        return _train_and_score(job, replace(job.config, course=course))
+
+
+def _train_and_score(job: Job, config: Config) -> Trial:
+    started = time.thread_time()
+    session = Session(config, job.seed, job.terms.load() if job.terms else None)
+    played = drive(config, greedy(session.run()), evaluation_seeds(job.seed, job.episodes), threads=1)
+    outcomes = {end.name.lower(): float(np.mean(played["outcome"] == end)) for end in Outcome if end != Outcome.DRIVING}
+    checks = {
+        name: [getattr(check, name) for check in session.checks] for name in ("update", "episodes", "passed_mean")
+    }
+    score = float(played["passes"].mean()), float(played["succeeded"].mean())
+    return Trial(job.seed, *score, outcomes, _curves(session), checks, time.thread_time() - started)
+
+
+def _curves(session: Session) -> dict[str, list[float]]:
+    log = dict(zip(session.trainer.columns, session.trainer.log.T, strict=True))
+    updates = log["update"]
+    measures = {name: log[name] for name in log if name in ("passes", "score") or name.startswith("reward.")}
+    curves = {"episode": np.arange(1.0, len(updates) + 1), "update": updates, "passes": log["passes"]}
+    curves |= {"score": log["score"]} | {f"mean.{name}": running_mean(values) for name, values in measures.items()}
+    # Half of the points are even in episodes and half in updates, since late episodes are few and long.
+    shares = np.linspace(0, 1, POINTS // 2)
+    kept = np.arange(len(updates))
+    if len(kept) > POINTS:
+        kept = np.union1d((shares * kept[-1]).astype(int), np.searchsorted(updates, shares * updates[-1]))
+    return {name: values[kept].round(4).tolist() for name, values in curves.items()}

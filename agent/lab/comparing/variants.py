@@ -1,0 +1,49 @@
+"""The configs to compare: each one given, at each combination of the swept settings."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from raydrive.sim.config import Config, ConfigSource, load_config
+from raydrive.sim.config.loading import Overrides
+from raydrive.sim.errors import InputError
+
+MAX_VARIANTS = 100
+
+Sweep = Mapping[str, Sequence[object]]
+
+
+def parse_sweep(texts: Sequence[str]) -> Sweep:
+    """From `key=a,b,c`. A comma inside brackets belongs to its value, as in `learner.hidden=[32,32],[64,64]`."""
+    sweep: dict[str, list[str]] = {}
+    for text in texts:
+        key, _, listed = (part.strip() for part in text.partition("="))
+        values, depth = [], 0
+        for piece in listed.split(","):
+            values.append(f"{values.pop()},{piece.strip()}" if depth else piece.strip())
+            depth += piece.count("[") - piece.count("]")
+        if not (key and all(values)) or depth:
+            raise InputError(f"--vary takes KEY=A,B,C, such as learner.gamma=0.9,0.99, not {text!r}.")
+        sweep.setdefault(key, []).extend(values)
+    return sweep
+
+
+def variants(sources: Sequence[ConfigSource], overrides: Overrides, sweep: Sweep) -> dict[str, Config]:
+    """By name, in the order given."""
+    count = len(sources) * math.prod(map(len, sweep.values()))
+    if not 1 <= count <= MAX_VARIANTS:
+        raise InputError(f"A comparison takes from 1 to {MAX_VARIANTS} configs, sweeps included, not {count}.")
+    named: dict[str, Config] = {}
+    for source in sources:
+        base = load_config(source, overrides)
+        for values in product(*sweep.values()):
+            settings = [f"{key}={_as_toml(value)}" for key, value in zip(sweep, values, strict=True)]
+            name = " ".join([base.name, *settings])
+            twins = sum(bool(re.fullmatch(re.escape(name) + r"( #\d+)?", other)) for other in named)
+            named[f"{name} #{twins + 1}" if twins else name] = load_config(base, settings)
+    return named
+
+
+def _as_toml(value: object) -> str:
+    return str(list(value) if isinstance(value, tuple) else value)
