@@ -92,8 +92,8 @@ static bool compose(rd_board *board, uint32_t now_ms) {
 static void send(rd_board *board, uint32_t now_ms) {
     const rd_writer *writer = &board->writer;
     while (board->written < writer->length || compose(board, now_ms)) {
-        const uint16_t count = rd_port_write(writer->bytes + board->written, (uint16_t)(writer->length - board->written));
-        board->written = (uint16_t)(board->written + count);
+        const uint16_t left = (uint16_t)(writer->length - board->written);
+        board->written = (uint16_t)(board->written + rd_port_write(writer->bytes + board->written, left));
         if (board->written < writer->length) return;
     }
 }

@@ -84,7 +84,9 @@ static void on_select(avr_irq_t *irq, uint32_t high, void *param) {
     }
 }
 
-static avr_irq_t *uart_irq(uno *board, int which) { return avr_io_getirq(board->avr, AVR_IOCTL_UART_GETIRQ('0'), which); }
+static avr_irq_t *uart_irq(uno *board, int which) {
+    return avr_io_getirq(board->avr, AVR_IOCTL_UART_GETIRQ('0'), which);
+}
 
 static void deliver(uno *board) {
     while (!board->held_off && board->delivered != board->queued) {
