@@ -8,3 +8,10 @@ class Target(StrEnum):
 
     ARDUINO = "arduino"
     HOST = "host"
+    CORTEX_M = "cortex-m"
+
+
+class Mode(StrEnum):
+    SENSOR = "sensor"  # The board senses and drives, and a host decides.
+    STANDALONE = "standalone"  # The board does all three.
+    PROCESSOR = "processor"  # The board only decides, for a host's simulator.

@@ -8,6 +8,8 @@ from raydrive.hil.protocol.codec import centidegrees
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
 
+from .choices import Mode, Target
+
 MAX_TURN_MRAD_S = 1500
 SONAR_MIN_MM, SONAR_MAX_MM = 20, 4000
 GROUP_MS = 33  # Long enough for one group's sound to die away before the next listens.
@@ -16,6 +18,8 @@ GROUP_MS = 33  # Long enough for one group's sound to die away before the next l
 TRIGGER_PINS = (3, 4, 5, 6)
 ECHO_PINS = (14, 15, 16, 17, 18, 19)
 SELECT_PINS = (18, 19)  # With multiplexers, which leave four echo pins.
+BUTTON_PIN = 2
+LEFT_MOTOR_PINS, RIGHT_MOTOR_PINS = (9, 7, 8), (10, 11, 12)
 MAX_SONARS = len(TRIGGER_PINS) * (len(ECHO_PINS) - len(SELECT_PINS))
 
 Setting = tuple[str, int | str | Sequence[int], str]  # A macro's name, its value and a comment.
@@ -25,6 +29,18 @@ Setting = tuple[str, int | str | Sequence[int], str]  # A macro's name, its valu
 class Limits:
     max_speed_m_s: float = 0.3
     watchdog_ms: int = 250
+
+
+def settings_for(spec: Spec, target: Target, mode: Mode, limits: Limits) -> dict[str, list[Setting]]:
+    if mode is Mode.PROCESSOR:
+        sections = processor_settings(spec, target)
+    else:
+        sections = (arduino_settings if target is Target.ARDUINO else host_settings)(spec, limits)
+    if mode is Mode.STANDALONE and target is Target.ARDUINO:
+        sections["Starting"] = [("BUTTON_PIN", BUTTON_PIN, "A push button to ground starts and stops the robot.")]
+    if mode is not Mode.SENSOR:
+        sections["The board holds a policy"] = [("MODE", f"RD_{mode.name}", "Leave this as it is.")]
+    return sections
 
 
 def header(sections: dict[str, list[Setting]]) -> str:
@@ -79,6 +95,22 @@ def host_settings(spec: Spec, limits: Limits) -> dict[str, list[Setting]]:
     return core_settings(spec, limits, round(1000 * spec.sensors.min_range_m), refresh_ms=0)
 
 
+def processor_settings(spec: Spec, target: Target) -> dict[str, list[Setting]]:
+    """There is no watchdog, and nothing moves, but every board describes itself in the same terms."""
+    sections = host_settings(spec, Limits(watchdog_ms=math.ceil(2000 * spec.period_s)))
+    *_, safety = sections
+    del sections[safety]
+    zeros: list[Setting] = [(f"MAX_{name}", 0, "") for name in ("FORWARD_MM_S", "RIGHT_MM_S", "TURN_MRAD_S")]
+    sections["Only for the board's description: nothing moves"] = [
+        ("VEHICLE", f"RD_{spec.vehicle.kind.upper()}", ""),
+        *zeros,
+        ("WATCHDOG_MS", Limits.watchdog_ms, ""),
+    ]
+    if target is Target.ARDUINO:
+        sections["Pins"] = [("MOTOR_PINS", LEFT_MOTOR_PINS + RIGHT_MOTOR_PINS, "Held low."), ("BAUD", 115200, "")]
+    return sections
+
+
 def needs_multiplexers(spec: Spec) -> bool:
     return spec.sensors.count > len(ECHO_PINS)
 
@@ -100,8 +132,8 @@ def arduino_settings(spec: Spec, limits: Limits) -> dict[str, list[Setting]]:
     return core_settings(spec, limits, SONAR_MIN_MM, "(RD_GROUPS * RD_GROUP_MS)") | {
         "Sonars. Pins 14 to 19 are A0 to A5": sonars,
         "Motors": [
-            ("LEFT_MOTOR_PINS", (9, 7, 8), "PWM, forward, back. Swap the last two if it runs backwards."),
-            ("RIGHT_MOTOR_PINS", (10, 11, 12), ""),
+            ("LEFT_MOTOR_PINS", LEFT_MOTOR_PINS, "PWM, forward, back. Swap the last two if it runs backwards."),
+            ("RIGHT_MOTOR_PINS", RIGHT_MOTOR_PINS, ""),
             ("TRACK_MM", 150, "Measure this: from the middle of one wheel to the middle of the other."),
             ("FULL_SPEED_MM_S", 800, "Measure this: the speed at full duty. The limits are only as true as it is."),
             ("START_DUTY", 0, "The duty, out of 255, at which the wheels begin to turn."),

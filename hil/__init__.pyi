@@ -15,3 +15,4 @@ from .sources.simulated import SimSource as SimSource
 from .virtual.faults import Faults as Faults
 from .virtual.server import BoardServer as BoardServer
 from .virtual.server import drive_virtual as drive_virtual
+from .processor import evaluate_board as evaluate_board

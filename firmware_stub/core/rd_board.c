@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "rd_messages.h"
+#if RD_MODE == RD_STANDALONE
+#include "rd_resident.h"
+#endif
 
 /* The watchdog trips this much early, so that its time holds although the clock and the polls are coarse. */
 #define POLL_SLACK_MS 3
@@ -13,6 +16,30 @@
 
 #if RD_WATCHDOG_MS * 1000UL < 2 * RD_PERIOD_US
 #error "RD_WATCHDOG_MS must span at least two periods, or it will trip between commands."
+#endif
+
+/* Who decides: the board's own policy, or the host's. */
+#if RD_MODE == RD_STANDALONE
+static void greet(rd_board *board, uint16_t session) { rd_autopilot_greet(&board->autopilot, &board->lock, session); }
+
+static void obey(rd_board *board, const rd_command *command, uint32_t now_ms) {
+    rd_autopilot_obey(&board->autopilot, &board->lock, *command, now_ms);
+}
+
+static void describe(rd_board *board) {
+    rd_write_resident_info(&board->writer, board->lock.session, board->autopilot.sound);
+}
+#else
+static void greet(rd_board *board, uint16_t session) { rd_interlock_greet(&board->lock, session); }
+
+static void obey(rd_board *board, const rd_command *command, uint32_t now_ms) {
+    rd_interlock_obey(&board->lock, command, now_ms);
+}
+
+static void describe(rd_board *board) {
+    rd_begin_info(&board->writer, board->lock.session);
+    rd_writer_end(&board->writer);
+}
 #endif
 
 static void keep_schedule(rd_board *board, uint32_t now_ms) {
@@ -38,9 +65,9 @@ static void receive(rd_board *board, uint32_t now_ms) {
         uint16_t session;
         if (!length) continue;
         if (rd_parse_command(payload, length, &command)) {
-            rd_interlock_obey(&board->lock, &command, now_ms);
+            obey(board, &command, now_ms);
         } else if (rd_parse_hello(payload, length, &session)) {
-            rd_interlock_greet(&board->lock, session);
+            greet(board, session);
             board->owes_info = true;
         } else if (rd_parse_ping(payload, length, &board->token)) {
             board->owes_pong = true;
@@ -74,7 +101,7 @@ static void expire_ranges(rd_board *board, uint32_t now_ms) {
 static bool compose(rd_board *board, uint32_t now_ms) {
     if (board->owes_info) {
         board->owes_info = false;
-        rd_write_info(&board->writer, board->lock.session);
+        describe(board);
     } else if (board->owes_scan) {
         board->owes_scan = false;
         expire_ranges(board, now_ms);
@@ -102,6 +129,9 @@ void rd_board_init(rd_board *board) {
     memset(board, 0, sizeof *board);
     rd_port_motors(board->driven);
     rd_interlock_init(&board->lock);
+#if RD_MODE == RD_STANDALONE
+    rd_autopilot_init(&board->autopilot);
+#endif
     board->period_start_ms = rd_port_now_ms();
     board->owes_info = true; /* Unasked and with no session, it tells a host that the board has reset. */
     for (uint16_t k = 0; k < RD_CHANNELS; k++) {
@@ -117,5 +147,13 @@ void rd_board_poll(rd_board *board) {
     receive(board, now_ms);
     drive(board);
     collect_ranges(board, now_ms);
+#if RD_MODE == RD_STANDALONE
+    rd_autopilot_button(&board->autopilot, &board->lock, rd_port_button(), now_ms);
+    if (board->lock.seq != board->autopilot.seq) {
+        expire_ranges(board, now_ms);
+        rd_autopilot_decide(&board->autopilot, &board->lock, board->range_mm, now_ms);
+    }
+    drive(board);
+#endif
     send(board, now_ms);
 }

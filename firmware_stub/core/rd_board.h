@@ -4,6 +4,9 @@
 
 #include "rd_frame.h"
 #include "rd_port.h"
+#if RD_MODE == RD_STANDALONE
+#include "rd_autopilot.h"
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -12,6 +15,9 @@ extern "C" {
 typedef struct {
     rd_interlock lock;
     rd_velocity driven; /* What the motors were last told. */
+#if RD_MODE == RD_STANDALONE
+    rd_autopilot autopilot;
+#endif
 
     uint16_t range_mm[RD_CHANNELS];
     uint32_t measured_ms[RD_CHANNELS];

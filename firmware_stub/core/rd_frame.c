@@ -3,8 +3,6 @@
 #define CRC_START 0xFFFFu
 #define FULL_BLOCK 0xFF
 
-typedef char a_full_block_never_fits_in_the_reader[RD_MAX_RECEIVED + 2 < FULL_BLOCK - 1 ? 1 : -1];
-
 /* Polynomial 0x1021. Its three terms become three shifts, so it needs neither a table nor a loop over bits. */
 static uint16_t crc_add(uint16_t crc, uint8_t byte) {
     uint16_t top = (uint8_t)(crc >> 8) ^ byte;
@@ -12,11 +10,11 @@ static uint16_t crc_add(uint16_t crc, uint8_t byte) {
     return (uint16_t)((crc << 8) ^ (top << 12) ^ (top << 5) ^ top);
 }
 
-static uint8_t payload_length(const rd_reader *reader) {
+static rd_length payload_length(const rd_reader *reader) {
     uint16_t crc = CRC_START;
     if (reader->too_long || reader->block_left || reader->length < 3) return 0;
-    for (uint8_t i = 0; i < reader->length; i++) crc = crc_add(crc, reader->bytes[i]);
-    return crc ? 0 : (uint8_t)(reader->length - 2);
+    for (rd_length i = 0; i < reader->length; i++) crc = crc_add(crc, reader->bytes[i]);
+    return crc ? 0 : (rd_length)(reader->length - 2);
 }
 
 static void keep(rd_reader *reader, uint8_t byte) {
@@ -27,19 +25,19 @@ static void keep(rd_reader *reader, uint8_t byte) {
     }
 }
 
-uint8_t rd_reader_feed(rd_reader *reader, uint8_t byte) {
+rd_length rd_reader_feed(rd_reader *reader, uint8_t byte) {
     if (byte == 0) {
-        const uint8_t length = payload_length(reader);
+        const rd_length length = payload_length(reader);
         reader->length = reader->block_left = 0;
-        reader->started = reader->too_long = false;
+        reader->owes_zero = reader->too_long = false;
         return length;
     }
     if (reader->block_left) {
         reader->block_left--;
         keep(reader, byte);
     } else {
-        if (reader->started) keep(reader, 0);
-        reader->started = true;
+        if (reader->owes_zero) keep(reader, 0);
+        reader->owes_zero = byte != FULL_BLOCK;
         reader->block_left = (uint8_t)(byte - 1);
     }
     return 0;
@@ -67,6 +65,11 @@ void rd_writer_u8(rd_writer *writer, uint8_t value) {
 void rd_writer_u16(rd_writer *writer, uint16_t value) {
     rd_writer_u8(writer, (uint8_t)value);
     rd_writer_u8(writer, (uint8_t)(value >> 8));
+}
+
+void rd_writer_u32(rd_writer *writer, uint32_t value) {
+    rd_writer_u16(writer, (uint16_t)value);
+    rd_writer_u16(writer, (uint16_t)(value >> 16));
 }
 
 void rd_writer_end(rd_writer *writer) {

@@ -55,14 +55,27 @@ void rd_interlock_obey(rd_interlock *lock, const rd_command *command, uint32_t n
 
     if (!command->arm) {
         halt(lock, lock->state == RD_ARMED ? RD_DISARMED : lock->state);
+    } else if (timely) {
+        rd_interlock_follow(lock, command->action, command->velocity, now_ms);
     } else if (command->action == RD_STOP) {
-        /* Only the first stop feeds the watchdog, so one that outlasts it latches. */
-        if (timely && lock->action != RD_STOP) lock->fed_ms = now_ms;
         halt(lock, lock->state);
-    } else if (timely && (lock->state == RD_IDLE || lock->state == RD_ARMED)) {
+    }
+}
+
+void rd_interlock_switch(rd_interlock *lock, bool on, uint32_t now_ms) {
+    halt(lock, on ? RD_ARMED : RD_DISARMED);
+    lock->fed_ms = now_ms;
+}
+
+void rd_interlock_follow(rd_interlock *lock, uint8_t action, rd_velocity velocity, uint32_t now_ms) {
+    if (action == RD_STOP) {
+        /* Only the first stop feeds the watchdog, so one that outlasts it latches. */
+        if (lock->action != RD_STOP) lock->fed_ms = now_ms;
+        halt(lock, lock->state);
+    } else if (lock->state == RD_IDLE || lock->state == RD_ARMED) {
         lock->state = RD_ARMED;
-        lock->action = command->action;
-        lock->velocity = limited(command->velocity);
+        lock->action = action;
+        lock->velocity = limited(velocity);
         lock->fed_ms = now_ms;
     }
 }

@@ -41,4 +41,8 @@ void rd_interlock_greet(rd_interlock *lock, uint16_t session);
 void rd_interlock_watch(rd_interlock *lock, uint32_t now_ms);
 void rd_interlock_obey(rd_interlock *lock, const rd_command *command, uint32_t now_ms);
 
+/* For a board that decides for itself: arming or disarming by hand, and a decision of its own. */
+void rd_interlock_switch(rd_interlock *lock, bool on, uint32_t now_ms);
+void rd_interlock_follow(rd_interlock *lock, uint8_t action, rd_velocity velocity, uint32_t now_ms);
+
 #endif

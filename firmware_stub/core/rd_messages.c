@@ -8,41 +8,38 @@ enum { HELLO = 0x01, COMMAND, PING, INFO = 0x81, SCAN, PONG };
 static const uint16_t angles_cdeg[] = RD_ANGLES_CDEG;
 typedef char there_is_an_angle_for_each_channel[sizeof angles_cdeg / sizeof *angles_cdeg == RD_CHANNELS ? 1 : -1];
 
-static uint16_t u16_at(const uint8_t *bytes) { return (uint16_t)(bytes[0] | (uint16_t)bytes[1] << 8); }
-
-bool rd_parse_hello(const uint8_t *payload, uint8_t length, uint16_t *session) {
+bool rd_parse_hello(const uint8_t *payload, rd_length length, uint16_t *session) {
     if (length != 4 || payload[0] != HELLO) return false;
-    *session = payload[1] == VERSION ? u16_at(payload + 2) : RD_NO_SESSION;
+    *session = payload[1] == VERSION ? rd_u16_at(payload + 2) : RD_NO_SESSION;
     return true;
 }
 
-bool rd_parse_command(const uint8_t *payload, uint8_t length, rd_command *command) {
+bool rd_parse_command(const uint8_t *payload, rd_length length, rd_command *command) {
     if (length != 13 || payload[0] != COMMAND) return false;
     if ((payload[5] != 0 && payload[5] != ARM) || payload[6] > RD_STOP) return false;
     *command = (rd_command){
-        .session = u16_at(payload + 1),
-        .seq = u16_at(payload + 3),
+        .session = rd_u16_at(payload + 1),
+        .seq = rd_u16_at(payload + 3),
         .arm = payload[5] == ARM,
         .action = payload[6],
-        .velocity = {(int16_t)u16_at(payload + 7), (int16_t)u16_at(payload + 9), (int16_t)u16_at(payload + 11)},
+        .velocity = {(int16_t)rd_u16_at(payload + 7), (int16_t)rd_u16_at(payload + 9), (int16_t)rd_u16_at(payload + 11)},
     };
     return true;
 }
 
-bool rd_parse_ping(const uint8_t *payload, uint8_t length, uint16_t *token) {
+bool rd_parse_ping(const uint8_t *payload, rd_length length, uint16_t *token) {
     if (length != 3 || payload[0] != PING) return false;
-    *token = u16_at(payload + 1);
+    *token = rd_u16_at(payload + 1);
     return true;
 }
 
-void rd_write_info(rd_writer *writer, uint16_t session) {
+void rd_begin_info(rd_writer *writer, uint16_t session) {
     rd_writer_begin(writer, INFO);
     rd_writer_u8(writer, VERSION);
     rd_writer_u16(writer, session);
     rd_writer_u8(writer, RD_VEHICLE);
-    rd_writer_u8(writer, 0); /* Not in lockstep. */
-    rd_writer_u16(writer, (uint16_t)(RD_PERIOD_US & 0xFFFF));
-    rd_writer_u16(writer, (uint16_t)((uint32_t)RD_PERIOD_US >> 16));
+    rd_writer_u8(writer, RD_MODE == RD_PROCESSOR); /* In lockstep. */
+    rd_writer_u32(writer, RD_PERIOD_US);
     rd_writer_u16(writer, RD_REFRESH_MS);
     rd_writer_u16(writer, RD_WATCHDOG_MS);
     rd_writer_u16(writer, RD_MAX_FORWARD_MM_S);
@@ -52,7 +49,6 @@ void rd_write_info(rd_writer *writer, uint16_t session) {
     rd_writer_u16(writer, RD_MAX_RANGE_MM);
     rd_writer_u16(writer, RD_CHANNELS);
     for (uint16_t k = 0; k < RD_CHANNELS; k++) rd_writer_u16(writer, angles_cdeg[k]);
-    rd_writer_end(writer);
 }
 
 void rd_write_scan(rd_writer *writer, const rd_interlock *lock, const uint16_t range_mm[RD_CHANNELS],

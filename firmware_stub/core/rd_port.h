@@ -31,6 +31,12 @@ bool rd_port_range(rd_reading *reading);
 /* Called at start-up, with zeros, and then on each change. The velocity is already within the limits. */
 void rd_port_motors(rd_velocity velocity);
 
+/* Stand-alone mode only: whether the start button is down. */
+bool rd_port_button(void);
+
+/* Processor mode only: microseconds, to time a decision. */
+uint32_t rd_port_now_us(void);
+
 #ifdef __cplusplus
 }
 #endif

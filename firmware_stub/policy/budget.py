@@ -7,7 +7,7 @@ from .tables import Tables
 
 # The runtime's code, with the compiler's arithmetic routines, and its stack frames: the larger of an ATmega328P's
 # and a Cortex-M0's, rounded up. A test holds them to what the compilers report.
-CODE_BYTES = {False: 2200, True: 4600}
+CODE_BYTES = {False: 2700, True: 4900}
 FRAME_BYTES = 160
 
 

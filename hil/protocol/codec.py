@@ -8,6 +8,7 @@ from struct import error as StructError
 
 import numpy as np
 from cobs import cobs
+from msgspec.structs import astuple
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.config.sensors import MAX_CHANNELS
@@ -15,21 +16,25 @@ from raydrive.sim.pilot import STOP
 
 from .messages import (
     VERSION,
+    Answer,
     Command,
     Hello,
     Info,
     Message,
+    Mode,
     OtherVersion,
     Outcome,
     Ping,
     Pong,
+    Query,
+    Resident,
     Scan,
     State,
     VehicleKind,
 )
 
-HELLO, COMMAND, PING = 0x01, 0x02, 0x03
-INFO, SCAN, PONG = 0x81, 0x82, 0x83
+HELLO, COMMAND, PING, QUERY = 0x01, 0x02, 0x03, 0x04
+INFO, SCAN, PONG, ANSWER = 0x81, 0x82, 0x83, 0x84
 CLEAR, UNKNOWN = 0xFFFE, 0xFFFF
 ARM = 0xA5  # Four bits away from "not armed".
 MAX_FRAME_BYTES = 2048  # A scan of MAX_CHANNELS takes about 1,560.
@@ -39,6 +44,9 @@ _COMMAND = Struct("<BHHBBhhh")
 _TOKEN = Struct("<BH")
 _INFO = Struct("<BBHBBIHHHHHHHH")
 _SCAN = Struct("<BHHBBBH")
+_RESIDENT = Struct("<BBBII")
+_QUERY = Struct("<BHHB")
+_ANSWER = Struct("<BHHBhhhI")
 _U16 = np.dtype("<u2")
 _STATES, _OUTCOMES = tuple(State), tuple(Outcome)
 
@@ -66,13 +74,18 @@ def encode(message: Message) -> bytes:
             return frame(_TOKEN.pack(PING, token))
         case Pong(token):
             return frame(_TOKEN.pack(PONG, token))
+        case Query(session, seq, fresh, ranges_mm):
+            return frame(_QUERY.pack(QUERY, session, seq, fresh) + np.array(ranges_mm, _U16).tobytes())
+        case Answer(session, seq, action, velocity, decision_us):
+            return frame(_ANSWER.pack(ANSWER, session, seq, action, *velocity, decision_us))
         case OtherVersion(version):
             return frame(bytes([INFO, version]))
         case Info() as info:
             timing = info.period_us, info.refresh_ms, info.watchdog_ms
             sensors = info.min_range_mm, info.max_range_mm, len(info.angles_deg)
             head = _INFO.pack(INFO, VERSION, info.session, info.vehicle, info.lockstep, *timing, *info.limits, *sensors)
-            return frame(head + np.array(centidegrees(info.angles_deg), _U16).tobytes())
+            tail = _RESIDENT.pack(*astuple(info.resident)) if info.resident else b""
+            return frame(head + np.array(centidegrees(info.angles_deg), _U16).tobytes() + tail)
 
 
 def centidegrees(angles_deg: tuple[float, ...]) -> list[int]:
@@ -109,6 +122,8 @@ class Decoder:
             PONG: lambda data: Pong(_TOKEN.unpack(data[:-2])[1]),
             INFO: self._info,
             SCAN: self._scan,
+            QUERY: _query,
+            ANSWER: _answer,
         }
 
     def feed(self, data: bytes) -> list[Message]:
@@ -141,8 +156,8 @@ class Decoder:
             return OtherVersion(data[1])
         _, _, session, vehicle, lockstep, period_us, refresh_ms, watchdog_ms, *rest = _INFO.unpack_from(data)
         forward, right, turn, min_mm, max_mm, count = rest
-        angles = np.frombuffer(data[_INFO.size : -2], _U16)
-        sized = 0 < count == len(angles) <= MAX_CHANNELS
+        angles, tail = np.frombuffer(data[:-2], _U16, count, _INFO.size), data[_INFO.size + 2 * count : -2]
+        sized = 0 < count <= MAX_CHANNELS
         if not (
             sized and angles.max() < 36000 and min_mm < max_mm < CLEAR and lockstep < 2 and period_us * watchdog_ms
         ):
@@ -158,6 +173,7 @@ class Decoder:
             min_range_mm=min_mm,
             max_range_mm=max_mm,
             angles_deg=tuple((angles / 100).tolist()),
+            resident=_resident(tail) if tail else None,
         )
         self._channels, self._metres = count, _metres(max_mm)
         return info
@@ -173,3 +189,25 @@ def _command(data: bytes) -> Command:
     if arm not in (0, ARM) or action > STOP:
         raise ValueError("implausible command")
     return Command(session, seq, arm == ARM, action, (forward, right, turn))
+
+
+def _resident(tail: bytes) -> Resident:
+    mode, sound, float32, policy_id, weights_id = _RESIDENT.unpack(tail)
+    if sound > 1 or float32 > 1:
+        raise ValueError("implausible policy")
+    return Resident(Mode(mode), bool(sound), bool(float32), policy_id, weights_id)
+
+
+def _query(data: bytes) -> Query:
+    _, session, seq, fresh = _QUERY.unpack_from(data)
+    ranges_mm = np.frombuffer(data[_QUERY.size : -2], _U16)
+    if fresh > 1 or not 0 < len(ranges_mm) <= MAX_CHANNELS:
+        raise ValueError("implausible query")
+    return Query(session, seq, bool(fresh), tuple(ranges_mm.tolist()))
+
+
+def _answer(data: bytes) -> Answer:
+    _, session, seq, action, forward, right, turn, decision_us = _ANSWER.unpack(data[:-2])
+    if action > STOP:
+        raise ValueError("implausible answer")
+    return Answer(session, seq, action, (forward, right, turn), decision_us)

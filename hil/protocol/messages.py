@@ -38,6 +38,23 @@ class Outcome(IntEnum):
     OUT_OF_TIME = 3
 
 
+class Mode(IntEnum):
+    """How a board that holds a policy uses it."""
+
+    STANDALONE = 1
+    PROCESSOR = 2
+
+
+class Resident(Struct, frozen=True):
+    """The policy that a board holds."""
+
+    mode: Mode
+    sound: bool  # It passed its self-check.
+    float32: bool
+    policy_id: int
+    weights_id: int
+
+
 class Hello(Struct, frozen=True):
     """Asks for `Info`, and opens `session` unless that is NO_SESSION."""
 
@@ -74,6 +91,7 @@ class Info(Struct, frozen=True, kw_only=True):
     min_range_mm: int
     max_range_mm: int
     angles_deg: tuple[float, ...]  # Clockwise from ahead. The wire keeps hundredths.
+    resident: Resident | None = None
 
     @property
     def period_s(self) -> float:
@@ -106,4 +124,21 @@ class Scan(Struct, gc=False, eq=False):
         return np.frombuffer(self.ages, np.uint8) * np.float32(AGE_STEP_S)
 
 
-Message = Hello | Command | Ping | Pong | Info | OtherVersion | Scan
+class Query(Struct, frozen=True):
+    """Asks a processor in the loop for a decision."""
+
+    session: int
+    seq: int
+    fresh: bool  # The scan is an episode's first.
+    ranges_mm: tuple[int, ...]
+
+
+class Answer(Struct, frozen=True):
+    session: int
+    seq: int
+    action: int
+    velocity: Velocity
+    decision_us: int
+
+
+Message = Hello | Command | Ping | Pong | Info | OtherVersion | Scan | Query | Answer

@@ -1,20 +1,41 @@
-"""Checking the policy that a board holds."""
+"""The policy that a board holds: checking it, and telling what it does."""
 
 import zlib
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import Self
 
 from raydrive.agent.policy import Policy
 from raydrive.sim.errors import InputError
+from raydrive.sim.pilot import ACTIONS
 
-if TYPE_CHECKING:
-    from ..protocol import Resident
+from ..protocol import Resident, State
+
+
+@dataclass(frozen=True)
+class Standalone:
+    """What a stand-alone board has been doing while it was watched."""
+
+    policy_id: str
+    sound: bool
+    state: str  # idle, armed, timed_out or disarmed.
+    actions: list[int]  # Scans on which the motors obeyed each action,
+    stops: int  # and on which they were stopped.
+
+    @classmethod
+    def of(cls, resident: Resident, state: State, obeyed: list[int]) -> Self:
+        return cls(f"{resident.policy_id:08x}", resident.sound, state.name.lower(), obeyed[:-1], obeyed[-1])
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{name} {count:,}" for name, count in zip(ACTIONS, self.actions, strict=True))
+        state = self.state.replace("_", " ") if self.sound else "FAILED its self-check"
+        return f"Stand-alone, with policy {self.policy_id}: {state}. {counts}, stop {self.stops:,}"
 
 
 def policy_id(policy: Policy) -> int:
     return zlib.crc32(policy.model)
 
 
-def check_resident(resident: "Resident", policy: Policy, port: str) -> None:
+def check_resident(resident: Resident, policy: Policy, port: str) -> None:
     if resident.policy_id != policy_id(policy):
         raise InputError(
             f"The board on {port} holds another policy ({resident.policy_id:08x}) than {policy.path} "

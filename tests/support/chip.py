@@ -10,12 +10,15 @@ import numpy as np
 from raydrive.agent.dqn import Network
 from raydrive.agent.export import to_policy
 from raydrive.agent.quantise import for_chip
+from raydrive.firmware_stub.choices import Target
+from raydrive.firmware_stub.folder import write_firmware
 from raydrive.firmware_stub.policy import c_export
 from raydrive.sim.config import load_config
 from raydrive.sim.pilot import Spec
 from support.tools import require
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
+RAM_START, PAINT = 0x100, 0xA7
 
 chip_of = cache(for_chip)
 
@@ -35,6 +38,28 @@ def write_export(chip, folder):
     for name, text in export.files.items():
         (folder / name).write_text(text)
     return export
+
+
+def firmware_for(chip, parent, mode, target=Target.ARDUINO):
+    """What `raydrive firmware` writes, without the judging."""
+    write_firmware(chip.spec, parent / "robot", target, mode=mode, policy_files=c_export(chip).files)
+    return parent / "robot"
+
+
+def section_sizes(elf):
+    """Text, data and bss, in bytes."""
+    return [int(word) for word in subprocess.check_output(["size", elf]).split()[6:9]]
+
+
+def paint_stack(uno, elf):
+    free = uno.memory[RAM_START + sum(section_sizes(elf)[1:]) :]
+    uno.memory[-len(free) :] = [PAINT] * len(free)
+
+
+def untouched_bytes(uno, elf):
+    """The RAM that neither a variable nor the stack has used since `paint_stack`."""
+    free = uno.memory[RAM_START + sum(section_sizes(elf)[1:]) :]
+    return next(count for count, byte in enumerate(free) if byte != PAINT)
 
 
 class CompiledPolicy:

@@ -143,6 +143,8 @@ void uno_set_echo(uno *board, int channel, int echo_us) {
     show_echo(&board->sonars[channel]);
 }
 
+void uno_set_pin(uno *board, int pin, int level) { drive_pin(board, pin, level); }
+
 void uno_send(uno *board, const uint8_t *bytes, int count) {
     while (count--) board->to_board[board->queued++] = *bytes++;
 }

@@ -100,6 +100,9 @@ class Uno:
         """Send the program into an endless loop."""
         self._lib.uno_hang(self._chip)
 
+    def set_pin(self, pin, high):
+        self._lib.uno_set_pin(self._chip, pin, int(high))
+
     def send(self, data):
         self._lib.uno_send(self._chip, data, len(data))
 

@@ -49,6 +49,9 @@ void rd_port_motors(rd_velocity velocity) {
     fflush(stdout);
 }
 
+/* There is no button here: a host starts it. */
+bool rd_port_button(void) { return false; }
+
 static bool read_ranges(int count, char **words) {
     for (int k = 0; k < RD_CHANNELS; k++) ranges_mm[k] = RD_CLEAR;
     if (count > RD_CHANNELS) return false;

@@ -1,0 +1,134 @@
+"""Processor in the loop: the simulator's ranges go to a board, and the simulated car does what the board decides."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+import numpy as np
+
+from raydrive.agent.judging import Evaluation, Score, drive
+from raydrive.agent.judging.evaluation import scenario_for
+from raydrive.agent.policy import Policy
+from raydrive.agent.quantise import Reference, for_chip, to_millimetres
+from raydrive.sim.arrays import Array, Ints
+from raydrive.sim.config.loading import Overrides
+from raydrive.sim.errors import InputError, LinkError
+from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot import STOP, Spec, best_actions, command_table
+from raydrive.sim.seeds import evaluation_seeds
+
+from .link.handshake import shake_hands
+from .link.port import Port, PortSettings
+from .protocol import Answer, Decoder, Info, Mode, Query, encode
+from .sources.resident import check_resident
+
+RESEND_S = 0.25
+
+
+@dataclass(frozen=True)
+class BoardEvaluation:
+    evaluation: Evaluation
+    precision: str
+    decisions: int
+    mismatches: int | None  # With the reference. None if the board's weights were rounded on another computer.
+    decision_us: dict[str, float]  # p50, p99 and max, by the board's own clock.
+
+
+class Processor:
+    """A board that runs `policy` in processor mode."""
+
+    def __init__(self, port: Port, policy: Policy) -> None:
+        self._port, self._decoder, self._seq = port, Decoder(), 0
+        info = shake_hands(port, self._decoder).info
+        if info.resident is None or info.resident.mode is not Mode.PROCESSOR:
+            raise InputError(
+                f"The board on {port.name} reads its own sensors, so it cannot drive a simulated car. "
+                "Load `raydrive firmware POLICY --mode processor` on it."
+            )
+        check_resident(info.resident, policy, port.name)
+        self.resident, self._session = info.resident, info.session
+
+    def decide(self, ranges_mm: Array, fresh: bool) -> Answer:
+        """`fresh` starts an episode. A lost frame costs a wait, and changes no decision."""
+        port, self._seq = self._port, (self._seq + 1) & 0xFFFF
+        query = encode(Query(self._session, self._seq, fresh, tuple(ranges_mm.tolist())))
+        deadline, resend = monotonic() + port.settings.timeout_s, 0.0
+        while (now := monotonic()) < deadline:
+            if now >= resend:
+                port.write(query)
+                resend = now + RESEND_S + 10 * len(query) / port.baud
+            for message in self._decoder.feed(port.read(min(resend, deadline) - now)):
+                if isinstance(message, Answer) and (message.session, message.seq) == (self._session, self._seq):
+                    return message
+                if isinstance(message, Info) and message.session != self._session:
+                    raise LinkError(f"The board on {port.name} has reset. Check its power, and that it has RAM free.")
+        raise LinkError(f"The board on {port.name} has not answered for {port.settings.timeout_s:g} s. Reset it.")
+
+
+class BoardDriver:
+    """Drives a fleet of one car by asking the board, and checks each answer against the reference."""
+
+    def __init__(self, processor: Processor, policy: Policy) -> None:
+        chip = for_chip(policy, float32=processor.resident.float32)
+        self._processor, self._reference = processor, Reference(chip)
+        self.comparable = chip.weights_id == processor.resident.weights_id
+        self.fresh = True
+        self.mismatches = 0
+        self.times_us: list[int] = []
+
+    def __call__(self, fleet: Fleet) -> Ints:
+        scan_mm = to_millimetres(fleet.simulator.scan)
+        if self.fresh:
+            self._reference.pilot.restart()
+        answer, self.fresh = self._processor.decide(scan_mm[0], self.fresh), False
+        self.times_us.append(answer.decision_us)
+        self.mismatches += not self._agrees(scan_mm, answer)
+        return np.array([answer.action])
+
+    def _agrees(self, scan_mm: Array, answer: Answer) -> bool:
+        chip, pilot = self._reference.chip, self._reference.pilot
+        scores = chip.network.q_values(self._reference.observe(scan_mm))
+        chosen = best_actions(scores)
+        if chip.float32 and answer.action != STOP and np.isclose(scores[0, answer.action], scores.max(), 1e-5, 1e-6):
+            chosen[0] = answer.action  # Floats that are added in another order may break a near tie the other way.
+        actions, velocity = pilot.command(chosen)
+        return (answer.action, *answer.velocity) == (actions[0], *velocity[0])
+
+
+def evaluate_board(
+    policy: Policy | str | Path,
+    port: PortSettings | str,
+    episodes: int = 3,
+    seed: int = 0,
+    overrides: Overrides = None,
+    progress: Callable[[float, str], object] = lambda *_: None,
+) -> BoardEvaluation:
+    """Score the board on `port`, on the same episodes as `evaluate`. It must hold `policy`, in processor mode."""
+    policy = Policy.load(policy)
+    config, seeds = scenario_for(policy, overrides), evaluation_seeds(seed, episodes)
+    if _built_in(Spec.of(config)) != _built_in(policy.spec):
+        raise InputError(
+            "The guard, the sensors' range and the speeds are built into the board. --set cannot move them."
+        )
+    with closing(Port(PortSettings(port) if isinstance(port, str) else port)) as link:
+        processor = Processor(link, policy)
+        driver, records = BoardDriver(processor, policy), []
+        for index in range(episodes):
+            progress(index / episodes, f"episode {index + 1} of {episodes}")
+            driver.fresh = True
+            records.append(drive(config, driver, seeds[index : index + 1]))
+        progress(1, "")
+    played, times_us = np.concatenate(records), np.percentile(driver.times_us, [50, 99, 100]).tolist()
+    return BoardEvaluation(
+        evaluation=Evaluation(config, Score.of(played, config.episode.passes), played),
+        precision="float32" if processor.resident.float32 else "int8",
+        decisions=len(driver.times_us),
+        mismatches=driver.mismatches if driver.comparable else None,
+        decision_us=dict(zip(["p50", "p99", "max"], times_us, strict=True)),
+    )
+
+
+def _built_in(spec: Spec) -> tuple[object, ...]:
+    return spec.guard, spec.sensors.range_m, spec.sensors.min_range_m, command_table(spec.vehicle).velocity.tolist()

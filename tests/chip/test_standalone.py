@@ -1,0 +1,119 @@
+"""The stand-alone sketch under simavr, with sonars, a button and motors."""
+
+import math
+
+import numpy as np
+import pytest
+
+from raydrive.agent.quantise import Reference, to_millimetres
+from raydrive.firmware_stub.choices import Mode
+from raydrive.hil import PortSettings, drive, evaluate_board, open_port, probe
+from raydrive.hil.protocol import Command, Decoder, Hello, Scan, State, encode
+from raydrive.sim.errors import InputError
+from raydrive.sim.pilot import STOP
+from raydrive.sim.world import Simulator
+from support.chip import chip_of, firmware_for
+from support.uno import Uno, UnoOnPort, build_sketch, ring_wiring
+
+POLICY, BUTTON, STILL = "rover-sonar", 2, (0, 0)
+TRACK_M, FULL_SPEED_M_S = 0.15, 0.8
+
+
+@pytest.fixture(scope="module")
+def sketch(tmp_path_factory):
+    return build_sketch(firmware_for(chip_of(POLICY), tmp_path_factory.mktemp("uno"), Mode.STANDALONE))
+
+
+class Robot:
+    def __init__(self, elf, button_down=False):
+        self.uno, self.decoder, self.scans = Uno(elf, ring_wiring(16)), Decoder(), []
+        self.uno.set_pin(BUTTON, not button_down)
+        self.duties = set()
+        self.wait(500)
+
+    def wait(self, ms):
+        for _ in range(ms // 5):
+            self.scans += [message for message in self.decoder.feed(self.uno.run(5)) if isinstance(message, Scan)]
+            self.duties.add(self.uno.duties)
+        return self.scans[-1]
+
+    def press(self, ms=50):
+        self.uno.set_pin(BUTTON, False)
+        self.wait(ms)
+        self.uno.set_pin(BUTTON, True)
+        self.wait(50)
+
+
+def test_only_a_real_press_starts_it_and_another_stops_it(sketch):
+    robot = Robot(sketch, button_down=True)
+    robot.uno.set_pin(BUTTON, True)
+    robot.wait(100)
+    robot.press(ms=10)
+    assert robot.wait(300).state is State.IDLE and robot.duties == {STILL}
+    robot.press()
+    assert robot.wait(1000).state is State.ARMED and robot.uno.duties != STILL
+    assert max(sum(duties) / 2 for duties in robot.duties) <= 255 * 0.3 / FULL_SPEED_M_S + 1
+    robot.press()
+    assert robot.uno.duties == STILL and robot.wait(300).state is State.DISARMED
+
+
+def test_dead_sensors_stop_it_until_the_next_press(sketch):
+    robot = Robot(sketch)
+    robot.press()
+    robot.wait(200)
+    robot.uno.set_ranges([math.nan] + [math.inf] * 15)
+    assert robot.wait(1200).state is State.TIMED_OUT
+    robot.uno.set_ranges([math.inf] * 16)
+    robot.duties.clear()
+    assert robot.wait(600).state is State.TIMED_OUT and robot.duties == {STILL}
+    robot.press()
+    robot.wait(200)
+    assert robot.uno.duties != STILL
+
+
+def test_it_drives_a_simulated_robot_by_its_own_sonars(sketch):
+    simulator = Simulator(chip_of(POLICY).policy.config)
+    robot, scan = Robot(sketch), simulator.reset([0])
+    robot.press()
+    for _ in range(120):
+        robot.uno.set_ranges(np.nan_to_num(scan[0], nan=np.inf, posinf=np.inf))
+        robot.wait(round(1000 * simulator.config.episode.period_s))
+        left, right = np.array(robot.uno.duties) * FULL_SPEED_M_S / 255
+        scan = simulator.step(np.array([[500 * (left + right), 0, 1000 * (left - right) / TRACK_M]], np.int16))
+    assert simulator.passed[0] >= 1 and not simulator.crashed[0]
+
+    # The scans that it reported, put through the reference, give the actions that it reported.
+    reference, moving = Reference(chip_of(POLICY), reflex=True, min_mm=20), 0
+    for report in robot.scans:
+        action = reference.decide(to_millimetres(report.ranges_m[None])).actions[0]
+        if report.action == STOP != action:
+            reference.pilot.command(np.array([STOP]))
+        else:
+            assert report.action == action
+            moving += 1
+    assert moving >= 120
+
+
+def test_a_host_starts_it_only_for_as_long_as_it_keeps_asking(sketch):
+    robot = Robot(sketch)
+    robot.uno.send(encode(Hello(9)))
+    for _ in range(20):
+        robot.uno.send(encode(Command(9, robot.wait(50).seq, True, 1, (-300, 0, 0))))
+    assert robot.scans[-1].state is State.ARMED
+    assert max(map(sum, robot.duties)) > 0 and min(map(sum, robot.duties)) >= 0  # Its own velocity, not the host's.
+    robot.wait(260)
+    assert robot.uno.duties == STILL
+
+
+def test_probe_watches_a_run_and_stops_it_on_leaving(sketch):
+    robot = Robot(sketch)
+    robot.press()
+    with UnoOnPort(robot.uno) as served:
+        port = PortSettings(served.port, timeout_s=30)
+        found = probe(open_port(port), steps=6).standalone
+        with pytest.raises(InputError, match="holds another policy"):
+            drive("rover", open_port(port), arm=True)
+        with pytest.raises(InputError, match="--mode processor"):
+            evaluate_board(POLICY, port)
+        assert robot.uno.duties == STILL
+    assert found.sound and found.state == "armed" and sum(found.actions) >= 5
