@@ -1,8 +1,12 @@
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from ..options import Episodes, Json, Overrides, PolicyName, Seed
+from typer import Option
+
+from ..board_scores import score_board
+from ..options import Json, Overrides, PolicyName, Seed
 from ..output import print_json, print_table
+from ..rig_options import Baud
 
 if TYPE_CHECKING:
     from raydrive.agent.judging import Score
@@ -10,12 +14,20 @@ if TYPE_CHECKING:
 
 def command(
     policy: PolicyName = "classic",
-    episodes: Episodes = 1000,
+    episodes: Annotated[
+        int | None, Option(min=1, max=1_000_000, help="How many episodes to score.", show_default="1000; 3 on a board")
+    ] = None,
     seed: Seed = 0,
     overrides: Overrides = None,
+    port: Annotated[str | None, Option(help="Score the board on this port, loaded with --mode processor.")] = None,
+    baud: Baud = None,
     json: Json = False,
 ) -> None:
     """Score a policy on unseen episodes, beside drivers that have learnt nothing."""
+    if port:
+        score_board(policy, port, baud, episodes, seed, overrides, json)
+        return
+    episodes = episodes or 1000
     from raydrive.agent.judging import baselines, evaluate
 
     result = evaluate(policy, episodes, seed, overrides)
