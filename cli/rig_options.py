@@ -26,7 +26,8 @@ def _reading(*names: str, **settings: Any) -> Any:
 
 PortName = Annotated[str | None, Option("--port", help="A serial port, a pyserial URL, or auto.")]
 Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, or bytes captured from a port.")]
-Record = Annotated[Path | None, Option(help="Write every scan to this CSV file.")]
+Record = Annotated[Path | None, Option(help="Write every scan to this CSV file, or the radar to a .gif or .png.")]
+View = Annotated[bool, Option("--view", help="Show a radar. Its space bar is an emergency stop.")]
 Force = Annotated[bool, Option("--force", help="Replace a file that is already there.")]
 RealTime = Annotated[bool, Option("--real-time", help="Slow the simulator or a file to its true rate.")]
 Baud = Annotated[int | None, _link(min=50, max=100_000_000, help="115200 if unset, or 230400 for ld06.")]

@@ -1,6 +1,9 @@
 """What the commands that show a picture have in common."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +14,11 @@ from raydrive.sim.errors import InputError
 from .output import note, print_json
 
 if TYPE_CHECKING:
+    from raydrive.agent.viewing.window import TrainingWindow
+    from raydrive.hil import Remote
+    from raydrive.hil.viewing.link import RadarLink
     from raydrive.sim.view.player import Player
+    from raydrive.sim.view.sidecar import Sidecar
 
 FILM_S = 15
 
@@ -29,6 +36,45 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[x\u00d7,]\s*(\d{1,9})\s*", text.lower())):
         raise InputError(f"--size takes a width and a height, such as 1200x720, not {text!r}.")
     return int(sides[1]), int(sides[2])
+
+
+def training_window(
+    watch: bool, terms: Path | None, record: Path | None, force: bool
+) -> AbstractContextManager["TrainingWindow | None"]:
+    if not (watch or record):
+        return nullcontext()
+    from raydrive.agent.viewing.window import TrainingWindow
+
+    return TrainingWindow(terms, record, force)
+
+
+@contextmanager
+def radar(remote: "Remote", view: bool, record: Path | None, force: bool) -> Iterator["RadarLink | None"]:
+    """The radar, if `view` or the kind of file to `record` asks for it."""
+    picture = record if is_picture(record) else None
+    if not (view or picture):
+        yield None
+        return
+    from raydrive.hil.viewing.link import RadarLink
+
+    with RadarLink(remote, picture, force) as link:
+        yield link
+        link.ended = True
+        if link.source and not link.source.motors and not remote.quitting:
+            linger(link)
+    if picture:
+        note(f"Saved {picture}")
+
+
+def linger(window: "Sidecar") -> None:
+    """Leave the window up for a person at a terminal. A script is never kept waiting."""
+    if window.attended and not window.record and os.isatty(0) and os.isatty(2):
+        note("Close the window, or press Ctrl-C, to end.")
+        window.wait()
+
+
+def is_picture(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() in (".gif", ".png")
 
 
 def show(player: "Player", steps: int | None, left_out: list[str]) -> None:

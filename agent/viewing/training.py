@@ -1,9 +1,8 @@
 """The view of `train --watch`: a copy of the policy drives a car of its own, above the learning curve."""
 
-import os
-
 from threadpoolctl import threadpool_limits
 
+from raydrive.sim.rewards import TermsFile
 from raydrive.sim.view.chart import Chart
 from raydrive.sim.view.episode import Episode
 from raydrive.sim.view.kit import Box, Canvas, Chip, card
@@ -14,7 +13,7 @@ from raydrive.sim.view.sidecar import Feed
 
 from ..dqn import Network
 from ..runs.metrics import WINDOW
-from .news import News
+from .window import News
 
 _FRAMES_AT_END = 15  # How long a crash stays in view.
 
@@ -25,7 +24,7 @@ class TrainingPlayer(Player):
     def __init__(self, feed: Feed) -> None:
         news: News = feed.news
         self._feed, self._news, self._network = feed, news, Network(news.sizes, news.parameters)
-        terms = news.terms.load() if news.terms else None
+        terms = TermsFile.read(news.terms).load() if news.terms else None
         super().__init__(Episode(news.config, self._network.q_values, 0, news.epsilon, terms), feed.screen)
         self._ended_for = 0
 
@@ -75,7 +74,5 @@ class TrainingPlayer(Player):
 
 
 def show(feed: Feed) -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)  # Where there is no core to spare, the picture stutters, and not the training.
     with threadpool_limits(1):
         TrainingPlayer(feed).run()

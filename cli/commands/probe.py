@@ -12,12 +12,13 @@ from raydrive.sim.errors import InputError
 from .. import rig_options as rig
 from ..options import Json
 from ..output import note, print_json, print_table
+from ..viewing import is_picture, radar
 
 if TYPE_CHECKING:
     from raydrive.hil import Findings
     from raydrive.hil.probing.survey import Survey
 
-UNWATCHED_SECONDS = 2.0
+UNWATCHED_SECONDS, FITTING_SECONDS = 2.0, 10.0
 BAR_M, BAR_CELLS = 2.0, 20
 
 
@@ -25,11 +26,12 @@ def command(
     port: rig.PortName = None,
     replay: rig.Replay = None,
     steps: Annotated[int | None, Option(min=1, help="End after this many scans.")] = None,
-    seconds: Annotated[float | None, Option(min=0.01, help="End after this long. Off a terminal, 2 if unset.")] = None,
+    seconds: Annotated[float | None, Option(min=0.01, help="End after this long.")] = None,
     record: rig.Record = None,
     out: Annotated[Path | None, Option(help="Write the config fitted to a rig at rest to this TOML file.")] = None,
     force: rig.Force = False,
     real_time: rig.RealTime = False,
+    view: rig.View = False,
     as_json: Json = False,
     baud: rig.Baud = None,
     dtr: rig.Dtr = True,
@@ -63,14 +65,18 @@ def command(
     from raydrive.sim.files import write_atomically
 
     watched = bool(port) and not as_json and sys.stdout.isatty()
-    seconds = seconds or (UNWATCHED_SECONDS if port and not (watched or steps) else None)
+    seconds = seconds or (UNWATCHED_SECONDS if port and not (watched or view or steps) else None)
     sectors, remote = rig.reading_from(given).angles_for(16), hil.Remote()
-    survey = Survey(rig.open_source(given), sectors)
-    with on_termination(remote.quit, interrupt=True), _live(survey) if watched else nullcontext():
-        slowly = real_time or (bool(port) and not steps)
-        found = hil.probe(
-            survey, steps=steps, seconds=seconds, record=record, force=force, real_time=slowly, remote=remote
-        )
+    with radar(remote, view, record, force) as window:
+        survey = Survey(rig.open_source(given), sectors)
+        if window:
+            window.show(survey.source)
+        with on_termination(remote.quit, interrupt=True), _live(survey) if watched else nullcontext():
+            table = None if is_picture(record) else record
+            slowly = real_time or bool(window) or (bool(port) and not steps)
+            found = hil.probe(
+                survey, steps=steps, seconds=seconds, record=table, force=force, real_time=slowly, remote=remote
+            )
     if as_json:
         print_json(found)
     else:
@@ -109,6 +115,7 @@ def _describe(found: "Findings") -> str:
     known = [f"{value:.3g} {name}" for name, value in figures.items() if value is not None]
     lines = [", ".join([f"{found.frames:,} frames", f"{found.bad_frames:,} bad", *known])]
     lines += [f"A bad frame: {found.problem}"] if found.problem else []
+    lines += [str(found.standalone)] if found.standalone else []
     lines.append("channel   angle   range, m  unknown")
     for channel, (range_m, share) in enumerate(zip(found.ranges_m, found.unknown_share, strict=True)):
         angle = f"{found.angles_deg[channel]:.1f}" if found.angles_deg else "?"

@@ -10,6 +10,7 @@ from .. import keyboard
 from .. import rig_options as rig
 from ..options import Json, Overrides, PolicyName, Seed, Steps
 from ..output import note, print_json
+from ..viewing import is_picture, radar
 
 if TYPE_CHECKING:
     from raydrive.hil import Report
@@ -30,6 +31,7 @@ def command(
         bool | None, Option(help="Withhold forward motion near an obstacle. On, unless a recording says otherwise.")
     ] = None,
     real_time: rig.RealTime = False,
+    view: rig.View = False,
     as_json: Json = False,
     reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
     command_port: Annotated[str | None, Option(help="A second port for the motors, beside a lidar.")] = None,
@@ -63,32 +65,35 @@ def command(
     from raydrive.sim.config import with_overrides
 
     loaded, remote = Policy.load(policy), hil.Remote()
-    source: hil.Source
-    if sim:
-        rig.reading_from(given).refuse_unused("the simulator")
-        source = hil.SimSource(with_overrides(loaded.config, overrides), seed)
-    else:
-        require_rig_inputs(loaded)
-        source = rig.open_source(given)
-    if port and arm:
-        keyboard.listen(remote)
-        note(keyboard.HINT)
-    elif port:
-        note("Not armed: the policy decides, but only stop is sent. Add --arm to let the motors move.")
-    with on_termination(remote.quit, interrupt=True):
-        report = hil.drive(
-            loaded,
-            source,
-            arm=arm,
-            steps=steps,
-            reflex=source.reflex if reflex is None else reflex,
-            record=record,
-            force=force,
-            reconnect=reconnect,
-            real_time=real_time,
-            remote=remote,
-            notify=note,
-        )
+    with radar(remote, view, record, force) as window:
+        source: hil.Source
+        if sim:
+            rig.reading_from(given).refuse_unused("the simulator")
+            source = hil.SimSource(with_overrides(loaded.config, overrides), seed)
+        else:
+            require_rig_inputs(loaded)
+            source = rig.open_source(given)
+        if window:
+            window.show(source)
+        if port and arm:
+            keyboard.listen(remote)
+            note(keyboard.HINT)
+        elif port:
+            note("Not armed: the policy decides, but only stop is sent. Add --arm to let the motors move.")
+        with on_termination(remote.quit, interrupt=True):
+            report = hil.drive(
+                loaded,
+                source,
+                arm=arm,
+                steps=steps,
+                reflex=source.reflex if reflex is None else reflex,
+                record=None if is_picture(record) else record,
+                force=force,
+                reconnect=reconnect,
+                real_time=real_time or bool(window),
+                remote=remote,
+                notify=note,
+            )
     if as_json:
         print_json(report)
     else:

@@ -9,6 +9,7 @@ from raydrive.sim.errors import InputError
 
 from ..options import Force, Json, Overrides, Terms
 from ..output import print_json, progress_bar
+from ..viewing import Record, linger, training_window
 
 if TYPE_CHECKING:
     from raydrive.agent.runs import Session
@@ -24,40 +25,50 @@ def command(
     resume: Annotated[Path | None, Option(metavar="DIR", help="Go on with a run that was stopped.")] = None,
     force: Force = False,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Also write TensorBoard logs.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Show the policy driving as it learns.")] = False,
+    record: Record = None,
     json: Json = False,
 ) -> None:
     """Train a policy, and write it with its config, metrics, curves and checkpoint."""
     if resume and (config or out or overrides or force or seed is not None):
         raise InputError("--resume goes on with the run's own config, seed and folder. Leave those options out.")
+    view = training_window(watch, terms, record, force)  # Its process loads while this one does.
     from raydrive.agent import runs
 
-    with training_bar() as watcher:
-        if resume:
-            run = runs.resume(resume, terms=terms, tensorboard=tensorboard, watcher=watcher)
+    with view as window:
+        with training_bar(window.update if window else None) as watcher:
+            if resume:
+                run = runs.resume(resume, terms=terms, tensorboard=tensorboard, watcher=watcher)
+            else:
+                run = runs.train(
+                    *(config or "classic", out, seed or 0),
+                    overrides=overrides,
+                    terms=terms,
+                    force=force,
+                    tensorboard=tensorboard,
+                    watcher=watcher,
+                )
+        if json:
+            facts = {"out": run.folder, "policy": run.policy_path, "seed": run.seed}
+            print_json(run.kept._asdict() | facts | {"updates": run.updates, "episodes": run.episodes})
         else:
-            run = runs.train(
-                *(config or "classic", out, seed or 0),
-                overrides=overrides,
-                terms=terms,
-                force=force,
-                tensorboard=tensorboard,
-                watcher=watcher,
+            episodes = run.config.learner.check_episodes
+            print(
+                f"Saved {run.policy_path}: {run.kept.passed_mean:.1f} passes on average in {episodes} unseen episodes."
             )
-    if json:
-        facts = {"out": run.folder, "policy": run.policy_path, "seed": run.seed}
-        print_json(run.kept._asdict() | facts | {"updates": run.updates, "episodes": run.episodes})
-    else:
-        episodes = run.config.learner.check_episodes
-        print(f"Saved {run.policy_path}: {run.kept.passed_mean:.1f} passes on average in {episodes} unseen episodes.")
-        print(f'Next: raydrive eval "{run.folder}", or raydrive watch "{run.folder}"')
+            print(f'Next: raydrive eval "{run.folder}", or raydrive watch "{run.folder}"')
+        if window:
+            linger(window)
 
 
 @contextmanager
-def training_bar() -> Iterator["Watcher"]:
+def training_bar(also: "Watcher | None" = None) -> Iterator["Watcher"]:
     with progress_bar("Training") as update:
 
         def watcher(session: "Session") -> None:
             score = f", {session.checks[-1].passed_mean:.1f} passes" if session.checks else ""
             update(session.trainer.progress, f"{session.trainer.updates:,} updates{score}")
+            if also:
+                also(session)
 
         yield watcher

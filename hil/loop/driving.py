@@ -19,6 +19,8 @@ from ..beams import BeamMap, list_angles, map_beams
 from ..controller import Controller, require_rig_inputs
 from ..recording import GUARD, LATCHED, NO_Q, STALE, Recorder
 from ..sources.base import Ended, Rig, Source
+from ..sources.board import BoardSource
+from ..sources.resident import check_resident
 from .pace import LivePace, Pace
 from .remote import Remote, State, on_termination
 from .report import MAX_DIFFERENCES, Report, percentiles
@@ -72,6 +74,9 @@ class Loop:
             require_rig_inputs(policy)
         if arm and source.live and not source.motors:
             raise InputError("A lidar takes no commands. To arm, name the motors' port with --command-port.")
+        if isinstance(source, BoardSource) and source.info.resident:
+            check_resident(source.info.resident, policy, source.name)
+            notify("This board decides for itself. The host only lets it run, stops it, and counts its own choices.")
         source.check(policy.spec)
         self.report = Report(armed=arm and source.motors)
         self._policy, self._source, self._recorder, self._remote = policy, source, recorder, remote
@@ -113,12 +118,14 @@ class Loop:
         if remote.arming:
             self._rearm()
         scan = self._pace.next_scan()
+        if remote.quitting:
+            return
         if scan is not None:
             if self._rig is None and source.rig:
                 self._fit(source.rig)
             self._ranges_m = self._beams(scan) if self._beams else scan
             self._controller.observe(self._ranges_m[None], source.progress)
-        held = bool(self._latch or source.latch or remote.stopped or remote.quitting)
+        held = bool(self._latch or source.latch or remote.stopped)
         action = self._controller.command(bare=source.bare, halt=held or scan is None)
         armed = self._arm and self._pace.proven and not held
         source.send(action, self._controller.velocity, armed)
@@ -135,7 +142,7 @@ class Loop:
         now_s = source.arrived if source.live else source.time_s
         now_s = report.steps * controller.period_s if now_s is None else now_s
         self._start_s = now_s if self._start_s is None else self._start_s
-        time_s, latency_s = now_s - self._start_s, source.answered - source.arrived
+        time_s, latency_s = now_s - self._start_s, math.nan if scan is None else source.answered - source.arrived
         if source.recorded is not None:
             report.differed = (report.differed or 0) + (source.recorded != action)
             if source.recorded != action and len(report.differences) < MAX_DIFFERENCES:
@@ -156,7 +163,7 @@ class Loop:
         layout, status = controller.spec.sensors, self._status(stop, armed)
         sensed = layout.angles_deg, self._ranges_m.copy(), controller.pilot.dead[0]
         self._remote.newest = State(
-            time_s, report.steps, *sensed, q, action, controller.velocity, armed, status, layout.range_m
+            time_s, report.steps, *sensed, q, action, controller.velocity, armed, status, layout.range_m, latency_s
         )
 
     def _status(self, stop: str, armed: bool) -> str:

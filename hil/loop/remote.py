@@ -1,5 +1,6 @@
 """A person's hold on a running loop, from another thread or a signal."""
 
+import math
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ class State(NamedTuple):
     armed: bool
     status: str
     range_m: float
+    latency_s: float = math.nan  # From the scan's arrival to its answer.
 
 
 class Remote:

@@ -29,13 +29,13 @@ def figure(value: float, digits: int = 2) -> str:
     return next((text for text in texts if len(text.lstrip("-")) <= 6), f"{value:.0e}").replace("-", "\u2212")
 
 
-def draw_figures(canvas: Canvas, row: Box, figures: dict[str, str]) -> None:
+def draw_figures(canvas: Canvas, row: Box, figures: dict[str, str], widths: Sequence[float]) -> None:
     """Labelled values, side by side."""
-    width = row.width / len(figures)
-    for index, (name, value) in enumerate(figures.items()):
-        left = row.left + index * width
+    left = row.left
+    for (name, value), width in zip(figures.items(), widths, strict=True):
         canvas.text(name, (left, row.top + 7), 12, MUTED)
-        canvas.text(value, (left, row.top + 24), 14, bold=True, most=width - 3)
+        canvas.text(value, (left, row.top + 24), 14, bold=True, most=width - 2)
+        left += width
 
 
 def draw_choice(canvas: Canvas, box: Box, choice: Choice) -> None:

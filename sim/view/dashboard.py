@@ -59,7 +59,7 @@ class Dashboard:
             "epsilon": "\u2013" if epsilon is None else f"{epsilon:.2f}",
             "speed": f"{moment.speed_m_s:z.1f} m/s",
         }
-        cards.draw_figures(canvas, Box(room.left, box.top + 62, room.width, 32), figures)
+        cards.draw_figures(canvas, Box(room.left, box.top + 62, room.width, 32), figures, (76, 84, 62, 72))
 
 
 def guard_state(moment: Moment) -> Chip:

@@ -4,6 +4,7 @@ The view asks for news once a frame, and a thread answers with the newest. Nothi
 """
 
 import multiprocessing
+import os
 import pkgutil
 import signal
 import threading
@@ -27,17 +28,24 @@ class Sidecar:
     """Runs `view`, the name of a function of a `Feed`, on a `Screen(**screen)`. It starts to load at once.
 
     `news` and `on_key` are called from another thread, and must return promptly. News is None until there is any.
+    A `nice` view uses only processor time that nothing else wants.
     """
 
     def __init__(
-        self, view: str, news: Callable[[], object], on_key: Callable[[str], object] = str, **screen: Any
+        self,
+        view: str,
+        news: Callable[[], object],
+        on_key: Callable[[str], object] = str,
+        *,
+        nice: bool = False,
+        **screen: Any,
     ) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_show, args=(view, screen, theirs), daemon=True)
+        self._process = context.Process(target=_show, args=(view, nice, screen, theirs), daemon=True)
         self._process.start()
         theirs.close()
-        self._news, self._on_key, self._record = news, on_key, screen.get("record")
+        self._news, self._on_key, self.record = news, on_key, screen.get("record")
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._ending, self.attended = False, False
         self._failure: Exception | None = None
@@ -54,20 +62,20 @@ class Sidecar:
         self._thread.start()
         return self
 
-    def linger(self) -> None:
+    def wait(self) -> None:
         """Wait until the user closes the window."""
         with suppress(KeyboardInterrupt):
             self._process.join()
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
         self._ending = True
-        self._process.join(_SAVING_S if self._record else 0)
+        self._process.join(_SAVING_S if self.record else 0)
         self._process.kill()
         self._process.join()
         self._thread.join()
         self._pipe.close()
-        if kind is None and self._record and (self._failure or self._process.exitcode):
-            raise self._failure or RaydriveError(f"The view ended before it had saved {self._record}.")
+        if kind is None and self.record and (self._failure or self._process.exitcode):
+            raise self._failure or RaydriveError(f"The view ended before it had saved {self.record}.")
 
     def _serve(self) -> None:
         sent = None
@@ -114,13 +122,15 @@ class Feed:
         return keys
 
 
-def _show(view: str, options: dict[str, Any], pipe: Connection) -> None:
+def _show(view: str, nice: bool, options: dict[str, Any], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both processes, and is the other's to answer.
     from .kit import Chip, Screen, banner, frame
 
     try:
         with Screen(**options, fps=30, live=True) as screen:
             pipe.send(screen.attended)
+            if nice and hasattr(os, "nice"):
+                os.nice(19)
             feed, run = Feed(screen, pipe), pkgutil.resolve_name(view)
             while feed.news is None:
                 if feed.over or screen.closed:

@@ -16,7 +16,8 @@ class Pose(NamedTuple):
     def turn(self, right_forward: Doubles) -> Doubles:
         """Vectors in the vehicle's frame, along the world's axes."""
         sin, cos = np.sin(self.heading), np.cos(self.heading)
-        return right_forward @ np.array([[cos, -sin], [sin, cos]])
+        turned: Doubles = right_forward @ np.array([[cos, -sin], [sin, cos]])
+        return turned
 
 
 class Camera(NamedTuple):

@@ -13,7 +13,7 @@ from ..kit.palette import BLUE, FAINT, GROUND, MARKING, MUTED, VERGE, WALL, mix
 from .camera import Camera, round_length
 
 _KERB = 7
-_GRID, _VISITED = mix(GROUND, MARKING, 0.4), mix(GROUND, BLUE, 0.11)
+_GRID, _VISITED = mix(GROUND, MARKING, 0.4), mix(GROUND, BLUE, 0.16)
 _BLOCK = 128  # A large plan is cut out at multiples of this many cells, so that the cut-out can be kept for a while.
 
 

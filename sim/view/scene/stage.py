@@ -15,7 +15,7 @@ from .rays import Rays, describe_range
 from .sprites import draw_obstacle, draw_vehicle
 
 _BORDER = 16  # Around a course that is shown whole.
-_LEAST_VEHICLE, _USUAL_VEHICLE = 13, 30  # Its length. If the whole course would make it smaller, the camera follows.
+_LEAST_VEHICLE, _USUAL_VEHICLE = 18, 30  # Its length. If the whole course would make it smaller, the camera follows.
 _TRAIL = [mix(GROUND, MUTED, 0.07 * shade) for shade in range(1, 9)]
 
 
@@ -28,7 +28,8 @@ class Stage:
     def __init__(self, fleet: Fleet) -> None:
         self._config, self._layout, self._world = fleet.config, fleet.spec.sensors, fleet.simulator.world[0]
         if isinstance(course := fleet.config.course, Room):
-            self._room = RoomPainter(float(self._world["cell"]), course.tile_m, int(self._world["tiles_across"]))
+            sizes = float(self._world["cell"]), course.tile_m, int(self._world["tiles_across"])
+            self._room, self._overview = RoomPainter(*sizes), RoomPainter(*sizes)
 
     def draw(self, canvas: Canvas, view: Box, moment: Moment, mouse: Point | None = None) -> None:
         self.camera = camera = self._aim(view, moment)
@@ -41,12 +42,13 @@ class Stage:
             self._draw_trail(canvas, moment)
             self._draw_obstacles(canvas, moment)
             rays.draw_lines(canvas, lit)
-            draw_vehicle(canvas, camera, self._config.vehicle, moment.pose, moment.steer)
             rays.draw_hits(canvas)
+            draw_vehicle(canvas, camera, self._config.vehicle, moment.pose, moment.steer)
             if moment.outcome in (Outcome.WALL, Outcome.OBSTACLE):
                 radius = 0.62 * self._config.vehicle.length_m * camera.zoom + 8
                 canvas.ring(camera.at(*moment.pose[:2]), radius, ORANGE, 3)
             self._draw_scale(canvas)
+            self._draw_overview(canvas, moment)
             if mouse and lit is not None:
                 label = Chip(f"sensor {lit}: {describe_range(moment.ranges_m[lit])}", TEXT)
                 chip(canvas, label, (mouse[0], max(mouse[1] - 22, view.top + 14)), align=(mouse[0] - view.x) / view.w)
@@ -60,11 +62,10 @@ class Stage:
         if zoom * length_m >= _LEAST_VEHICLE:
             return Camera(view, width_m / 2, depth_m / 2, zoom)
         sight_m = max(float(world["sight"]), length_m)
-        zoom = max(view.height / (2 * sight_m), min(_USUAL_VEHICLE, view.height / 16) / length_m)
-        if not isinstance(self._config.course, Corridor):
-            return Camera(view, pose.x, pose.y, zoom)
-        x = width_m / 2 if width_m * zoom <= room.width else pose.x
-        return Camera(view, x, pose.y + 0.12 * view.height / zoom, zoom)
+        zoom = max(view.height / (2.3 * sight_m), min(_USUAL_VEHICLE, view.height / 16) / length_m)
+        x, y = _follow(pose.x, width_m, room.width / zoom), _follow(pose.y, depth_m, room.height / zoom)
+        endless = isinstance(self._config.course, Corridor)
+        return Camera(view, x, pose.y + 0.05 * view.height / zoom if endless else y, zoom)
 
     def _draw_ground(self, canvas: Canvas, moment: Moment) -> None:
         course = self._config.course
@@ -93,6 +94,20 @@ class Stage:
             x, y, across, along, post = all_of[["x", "y", "half_width", "half_length", "round"]][slot].item()
             draw_obstacle(canvas, self.camera, (x, y), (across, along), post, bool(moment.dropped[slot]))
 
+    def _draw_overview(self, canvas: Canvas, moment: Moment) -> None:
+        """The whole of a room that does not fit in the view, in a corner that the vehicle is not in."""
+        view, width_m, depth_m = self.camera.view, float(self._world["right"]), float(self._world["front"])
+        if moment.plan is None or view.contains(self.camera.box(0, 0, width_m, depth_m)):
+            return
+        zoom = 0.27 * view.height / max(width_m, depth_m)
+        inset = Box(view.left + 14, view.top + 14, width_m * zoom, depth_m * zoom)
+        if inset.inflate(160, 160).collidepoint(self.camera.at(*moment.pose[:2])):
+            inset.right = view.right - 14
+        camera = Camera(inset, width_m / 2, depth_m / 2, zoom)
+        canvas.box(inset.inflate(14, 14), PAGE, 6)
+        self._overview.draw(canvas, camera, moment.plan, moment.visited, moment.seed)
+        canvas.arrow(camera.at(*moment.pose[:2]), np.degrees(moment.pose.heading) % 360, 5, TEXT)
+
     def _draw_scale(self, canvas: Canvas) -> None:
         view, length_m = self.camera.view, round_length(30 / self.camera.zoom)
         label, length = f"{length_m:g} m", length_m * self.camera.zoom
@@ -101,3 +116,8 @@ class Stage:
         canvas.box(plate, PAGE, 6)
         canvas.box(Box(plate.left + 9, plate.centery - 1, length, 2), MUTED)
         canvas.text(label, (plate.right - 9, plate.centery), 12, MUTED, align=1)
+
+
+def _follow(place: float, length: float, seen: float) -> float:
+    """The middle of a view that is on `place`, but shows no more beyond the course's ends than it must."""
+    return min(max(place, seen / 2), length - seen / 2) if seen < length else length / 2

@@ -1,24 +1,26 @@
-"""What training tells its view. This runs in the trainer's process, only reads, and loads no pygame."""
+"""The trainer's side of `train --watch`. It only reads the session, so the result cannot change."""
 
 import time
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from raydrive.sim.arrays import Doubles, Floats
-from raydrive.sim.config import Config
-from raydrive.sim.rewards import TermsFile
+from raydrive.sim.view.sidecar import Sidecar
 
-from ..runs import Session
-from ..runs.metrics import running_mean
+if TYPE_CHECKING:
+    from raydrive.sim.config import Config
+
+    from ..runs import Session
 
 POINTS = 200
 EVERY_S, MOST_SHARE = 0.1, 0.02  # A long log is summed up less often, so that this takes at most a share of the time.
 
 
 class News(NamedTuple):
-    config: Config
-    terms: TermsFile | None
+    config: "Config"
+    terms: Path | None
     sizes: tuple[int, ...]
     parameters: Floats
     epsilon: float
@@ -29,14 +31,18 @@ class News(NamedTuple):
     checks: Doubles  # Rows of update, and mean passes on unseen episodes.
 
 
-class Reporter:
-    """A watcher for `train`, which keeps `newest` fresh."""
+class TrainingWindow(Sidecar):
+    """Give `update` to `train` as its watcher. Closing the window leaves the training alone."""
 
-    def __init__(self, terms: TermsFile | None = None) -> None:
+    def __init__(self, terms: Path | None = None, record: Path | None = None, force: bool = False) -> None:
         self.newest: News | None = None
         self._terms, self._due = terms, 0.0
+        view = f"{__package__}.training:show"
+        super().__init__(view, lambda: self.newest, nice=not record, title="raydrive train", record=record, force=force)
 
-    def __call__(self, session: Session) -> None:
+    def update(self, session: "Session") -> None:
+        from ..runs.metrics import running_mean  # Not sooner: the window starts to load before the trainer does.
+
         if (started := time.monotonic()) < self._due and not session.finished:
             return
         trainer, log = session.trainer, session.trainer.log

@@ -1,0 +1,135 @@
+"""A live rig or a recording, seen from the vehicle."""
+
+import math
+import time
+from collections import deque
+
+import numpy as np
+
+from raydrive.sim.pilot import STOP, Layout
+from raydrive.sim.view import cards
+from raydrive.sim.view.chart import Chart
+from raydrive.sim.view.kit import Box, Canvas, Chip, Keys, banner, card, frame, split_panel, stack
+from raydrive.sim.view.kit.chrome import RADIUS
+from raydrive.sim.view.kit.palette import BLUE, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW, mix
+from raydrive.sim.view.scene.camera import Camera, Pose, round_length
+from raydrive.sim.view.scene.rays import Rays
+from raydrive.sim.view.sidecar import Feed
+
+from ..loop.remote import State
+from .link import News
+
+HISTORY_S, SILENCE_S = 10, 1.0
+_PROBE_KEYS: Keys = ("S", "screenshot"), ("Q", "quit")
+_RUN_KEYS: Keys = ("Space", "EMERGENCY STOP"), ("F5", "arm again"), ("S", "screenshot"), ("Q", "stop and quit")
+
+
+class Radar:
+    def __init__(self) -> None:
+        self._seen: deque[tuple[float, State]] = deque()  # Each scan that has been shown, and when.
+        self._range_m = 0.0
+
+    def draw(self, canvas: Canvas, news: News, now_s: float, attended: bool = True, notice: str = "") -> None:
+        state = news.state
+        now_s = self._seen[-1][0] if news.ended and self._seen else now_s
+        self._remember(state, now_s)
+        driving, silent_s = state.q is not None, now_s - self._seen[-1][0]
+        colour = ORANGE if state.status.startswith("stopped") else BLUE if state.armed else YELLOW
+        chips = [Chip(notice, TEXT)] * bool(notice) + [Chip("ended") if news.ended else Chip(state.status, colour)]
+        keys = _RUN_KEYS if driving else _PROBE_KEYS
+        view, panel = split_panel(frame(canvas, news.title, keys if attended else (), chips))
+        self._draw_scope(canvas, view, state)
+        if silent_s > SILENCE_S:
+            headline = Chip(f"No scan for {silent_s:.0f} s", ORANGE)
+            banner(canvas, (view.centerx, view.bottom - 70), headline, "The picture is of the last one.")
+        heights = [100, cards.sensors_height(len(state.ranges_m)), *[142] * driving]
+        link, sensors, *choice, history = stack(panel, *heights)
+        self._draw_link(canvas, link, news)
+        proximity = np.nan_to_num(np.maximum(1 - state.ranges_m / self._range_m, 0))
+        cards.draw_sensors(
+            canvas, sensors, "metres", state.angles_deg, state.ranges_m, proximity, np.isnan(state.ranges_m)
+        )
+        for box in choice:
+            by = "guard" if state.action == STOP else "policy" if state.armed else "not sent"
+            by = "you" if state.status.endswith("the user") else by
+            cards.draw_choice(canvas, box, cards.Choice(state.action, by, state.q))
+        self._draw_nearest(canvas, history, now_s)
+
+    def _remember(self, state: State, now_s: float) -> None:
+        if not self._seen or state.step != self._seen[-1][1].step:
+            self._seen.append((now_s, state))
+        while len(self._seen) > 1 and self._seen[0][0] < now_s - HISTORY_S:
+            self._seen.popleft()
+        # A policy sees only so far. A probe shows all there is, so its scope grows to hold the farthest reading.
+        farthest_m = math.floor(state.ranges_m[np.isfinite(state.ranges_m)].max(initial=0)) + 1
+        self._range_m = max(self._range_m, state.range_m, farthest_m if state.q is None else 0)
+
+    def _draw_scope(self, canvas: Canvas, view: Box, state: State) -> None:
+        radius = min(view.size) / 2 - 30
+        camera, centre = Camera(view, 0, 0, radius / self._range_m), view.center
+        canvas.box(view, VERGE, RADIUS)
+        canvas.disc(centre, radius, GROUND)
+        layout = Layout(state.angles_deg, ((0, 0),) * len(state.angles_deg), self._range_m, 0)
+        rays = Rays(layout, state.ranges_m, Pose(), camera)
+        rays.shade(canvas)
+        step_m = round_length(self._range_m / 5)
+        rings_m = np.arange(step_m, self._range_m - step_m / 4, step_m).tolist()
+        for ring_m in rings_m:
+            canvas.ring(centre, ring_m * camera.zoom, mix(GROUND, MARKING, 0.7))
+        canvas.ring(centre, radius, MARKING, 2)
+
+        def polar(angle_deg: float, distance: float) -> tuple[float, float]:
+            angle = math.radians(angle_deg)
+            return centre[0] + distance * math.sin(angle), centre[1] - distance * math.cos(angle)
+
+        for angle in range(0, 360, 5):
+            canvas.line(polar(angle, radius), polar(angle, radius + (3 if angle % 45 else 7)), MARKING)
+            if angle % 45 == 0:
+                at = polar(angle, radius + 18 + 7 * abs(math.sin(math.radians(angle))))
+                canvas.text(f"{angle}°" if angle else "ahead", at, 12, MUTED, align=0.5)
+        for ring_m in rings_m:
+            canvas.text(f"{ring_m:g} m", polar(169, ring_m * camera.zoom + 9), 12, MUTED, align=0.5)
+        rays.draw_lines(canvas)
+        canvas.disc(centre, 15, VERGE)
+        canvas.arrow((centre[0], centre[1] - 1), 0, 9, TEXT)
+        rays.draw_hits(canvas)
+
+    def _draw_link(self, canvas: Canvas, box: Box, news: News) -> None:
+        room = card(canvas, box, "Link", Chip(f"{news.frames:,} frames"))
+        (_, first), (_, last) = self._seen[0], self._seen[-1]
+        span_s, dead = last.time_s - first.time_s, int(news.state.dead.sum())
+        latencies_s = [state.latency_s for _, state in self._seen if math.isfinite(state.latency_s)]
+        figures = {
+            "rate": f"{(last.step - first.step) / span_s:.1f} Hz" if span_s > 0 else "\u2013",
+            "latency": f"{1000 * np.median(latencies_s):.2f} ms" if latencies_s else "\u2013",
+            "bad frames": f"{news.bad_frames:,}",
+            "dead": f"{dead} of {len(last.dead)}",
+        }
+        cards.draw_figures(canvas, room, figures, (72, 74, 76, 72))
+        trouble = f"A bad frame: {news.problem}" if news.problem else "Dead: " * bool(dead) + _dead_angles(news.state)
+        colour = ORANGE if news.problem else VIOLET if dead else MUTED
+        canvas.text(trouble or "No errors", (room.left, room.bottom - 7), 12, colour, most=room.width)
+
+    def _draw_nearest(self, canvas: Canvas, box: Box, now_s: float) -> None:
+        room = card(canvas, box, "Nearest reading", Chip(f"metres, last {HISTORY_S} s"))
+        chart = Chart(canvas, room, (now_s - HISTORY_S, now_s), self._range_m)
+        nearest_m = np.fmin.reduce([state.ranges_m for _, state in self._seen], axis=1, initial=self._range_m)
+        canvas.polyline(chart.points(np.column_stack([[at for at, _ in self._seen], nearest_m])), BLUE, 1.7)
+
+
+def _dead_angles(state: State) -> str:
+    return ", ".join(f"{angle:g}°" for angle in np.compress(state.dead, state.angles_deg))
+
+
+def show(feed: Feed) -> None:
+    radar, screen, notice, notice_until_s = Radar(), feed.screen, "", 0.0
+    while not screen.closed:
+        feed.refresh()
+        now_s = time.monotonic()
+        radar.draw(screen.canvas(), feed.news, now_s, screen.attended, notice * (now_s < notice_until_s))
+        keys = feed.pass_on_keys()  # On both sides of the wait, so that a stop is never more than part of a frame late.
+        screen.show()
+        if "s" in keys + feed.pass_on_keys():
+            notice, notice_until_s = screen.screenshot(), now_s + 2.5
+        if feed.over:
+            return
