@@ -6,7 +6,7 @@ Run: python benchmarks/damaged_frames.py [--frames N] [--share 0.01] [--seed N]
 import argparse
 import sys
 import timeit
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
@@ -47,17 +47,18 @@ def trial(make: Callable[[int, Random], bytes], frames: int, share: float, seed:
     random, decoder = Random(seed), Decoder()
     decoder.feed(encode(INFO))
     counts = Counter({"damaged": 0, "damaged and acted on": 0, "whole and lost": 0})
-    earlier, blocks = b"", 0
+    recent: deque[bytes] = deque(maxlen=8)
+    blocks = 0
     for index in range(frames):
         wire = make(index & 0xFFFF, random)
+        recent.append(wire)
         hit = random.random() < share
         received = decoder.feed(damage(wire, random) if hit else wire)
-        # Damage to a delimiter alone leaves the contents whole, and may only hold them back for a frame.
+        # Damage to a delimiter alone leaves the contents whole, and only holds them back until the next zero.
         wires = [encode(message) for message in received]
         counts["damaged"] += hit
-        counts["damaged and acted on"] += sum(found not in (wire, earlier) for found in wires)
+        counts["damaged and acted on"] += sum(found not in recent for found in wires)
         counts["whole and lost"] += not hit and wire not in wires
-        earlier = wire
         if index == frames // 10:
             blocks = sys.getallocatedblocks()
     counts["memory blocks gained after the first tenth"] = sys.getallocatedblocks() - blocks
