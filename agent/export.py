@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from raydrive.sim.config import Config
+from raydrive.sim.config import Config, with_map_in
 from raydrive.sim.errors import InputError, RaydriveError
 from raydrive.sim.pilot import ACTIONS, Spec, command_table
 
@@ -53,10 +53,11 @@ def to_network(policy: Policy) -> Network:
 
 def describe(config: Config) -> dict[str, Any]:
     """All that is needed to drive with the policy, and the config that trained it, with no local path."""
-    spec, table, tables = Spec.of(config), command_table(config.vehicle), msgspec.to_builtins(config)
-    for course in tables["course"], tables["practice"].get("course", {}):
-        if course.get("map"):
-            course["map"] = Path(course["map"]).name
+    spec, table, tables = (
+        Spec.of(config),
+        command_table(config.vehicle),
+        msgspec.to_builtins(with_map_in(config, Path())),
+    )
     metadata = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(spec)}
     parts = {name: [part.start, part.stop] for name, part in spec.parts.items() if part.stop > part.start}
     return metadata | {

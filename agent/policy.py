@@ -8,7 +8,7 @@ from typing import Any, Self
 import msgspec
 
 from raydrive.sim.arrays import Floats, Ints
-from raydrive.sim.config import Config, config_from_dict
+from raydrive.sim.config import Config, config_from_dict, with_map_in
 from raydrive.sim.errors import InputError, check_version, suggest
 from raydrive.sim.pilot import ACTIONS, Spec, best_actions
 
@@ -74,10 +74,7 @@ class Policy:
         tables = self.metadata.get("config")
         if not isinstance(tables, dict):
             raise InputError(f"{self.path} does not hold the config that trained it. Export it again.")
-        course = tables.get("course")
-        if isinstance(course, dict) and isinstance(course.get("map"), str):
-            tables = tables | {"course": course | {"map": str(self.path.parent / Path(course["map"]).name)}}
-        return config_from_dict(tables, f"The config in {self.path}")
+        return with_map_in(config_from_dict(tables, f"The config in {self.path}"), self.path.parent)
 
     def q_values(self, obs: Floats) -> Floats:
         """(cars, inputs) float32 in, (cars, 5) out."""

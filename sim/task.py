@@ -8,6 +8,7 @@ from .arrays import Array, Bools, Doubles, Floats, Ints
 from .config import Config
 from .fleet import Fleet
 from .pilot import ACTIONS
+from .pilot.symmetry import mirror_of
 from .rewards import Reward, Terms
 from .seeds import next_seeds
 from .world import Outcome
@@ -30,11 +31,13 @@ class Task:
         self.fleet = Fleet(config, cars, spare_slots=spare_slots)
         self.reward = Reward(config.reward, terms)
         self.cars, self.inputs = cars, self.fleet.spec.inputs
+        # A user's term may tell left from right.
+        self.mirror = None if set(self.reward.names) & set(terms or ()) else mirror_of(self.fleet.spec)
         self.columns = ["passes", "ticks", "outcome", "score", *(f"reward.{name}" for name in self.reward.names)]
         self.paid: Floats = np.zeros((len(self.reward.names), cars), np.float32)  # On the latest step, by term.
         self.totals = np.zeros(self.paid.shape)  # In the episode so far.
         self._nobody = np.zeros(cars, bool)
-        # To a policy that cannot see the count, the last pass is like any other, and its future is still worth counting.
+        # To a policy that cannot see the count, the last pass is like any other, and has a future worth counting.
         self._is_final = np.isin(list(Outcome), [Outcome.WALL, Outcome.OBSTACLE])
         self._is_final[Outcome.GOAL] = config.observation.passed
 

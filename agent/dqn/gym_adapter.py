@@ -19,6 +19,7 @@ MAX_ACTIONS = 2**15 - 1
 
 class GymEnvironments:
     columns = ("steps", "score")
+    mirror = None
 
     def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
         actions = envs.single_action_space
@@ -49,7 +50,7 @@ class GymEnvironments:
 
 
 def train_env(env: str | Callable[[], gym.Env[Any, Any]], settings: Learner | None = None, seed: int = 0) -> Network:
-    """Train on an environment's id, or on a function that makes one. The result's `q_values` takes flat observations."""
+    """Train on an environment's id, or a function that makes one. The result's `q_values` takes flat observations."""
     settings = settings or Learner()
     cars = settings.cars
     envs = gym.make_vec(env, cars) if isinstance(env, str) else gym.vector.SyncVectorEnv([env] * cars)

@@ -11,11 +11,13 @@ from raydrive.sim.arrays import Array, Doubles, Floats, Ints
 from raydrive.sim.config import Learner
 from raydrive.sim.errors import InputError
 from raydrive.sim.jit import kernel
+from raydrive.sim.pilot.symmetry import Mirror
 from raydrive.sim.seeds import training_seeds
 from raydrive.sim.task import Step
 from raydrive.sim.world.kernels.chance import EXPLORATION, key, share
 
 from .adam import adam_step
+from .mirror import mirror_half
 from .network import Network, aligned
 from .replay import Batch, Replay
 from .targets import td_loss
@@ -37,6 +39,8 @@ class Environments(Protocol):
 
     @property
     def columns(self) -> Sequence[str]: ...
+    @property
+    def mirror(self) -> Mirror | None: ...
     def reset(self, seeds: Ints) -> Floats: ...
     def step(self, actions: Ints) -> Step: ...
 
@@ -60,6 +64,7 @@ class Trainer:
         self._log: list[Doubles] = []
 
         self._batch = Batch.empty(size, inputs)
+        self._mirror = environments.mirror if settings.mirror else None
         self._actions = np.zeros(cars, np.int64)
         self._acting, self._targeting, self._slopes = (self.online.buffers(rows) for rows in (cars, size, size))
         # Double DQN needs the online network's view of the later observations too, and one product does both.
@@ -118,6 +123,8 @@ class Trainer:
         settings, online, size = self.settings, self.online, self.settings.batch
         both, action, reward, discount = self._batch
         self.replay.sample(self._batch, settings.n_step, settings.gamma, self.seed + (self.updates % 2**31 << 32))
+        if self._mirror:
+            mirror_half(both, action, *self._mirror)
         online.q_values(self._online_input, self._online_outputs)
         target_q = self.target.q_values(both[size:], self._targeting)
         clip = 1.0 if settings.loss == "huber" else math.inf

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from raydrive.sim.config import Config, ConfigSource, config_from_dict, load_config, to_toml
+from raydrive.sim.config import Config, ConfigSource, config_from_dict, load_config, to_toml, with_map_in
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, RaydriveError
 from raydrive.sim.files import write_atomically
@@ -22,6 +22,7 @@ from ..policy import POLICY_FILE
 from . import metrics
 from .checkpoint import Checkpoint, Header, load_checkpoint, save_checkpoint
 from .folder import CONFIG_FILE, clear_results, holding, refuse_to_overwrite, unused_folder
+from .own_map import copy_map, pin_map
 from .session import Check, Session
 
 Watcher = Callable[[Session], None]
@@ -61,7 +62,7 @@ def train(
     watcher: Watcher | None = None,
 ) -> Run:
     """Train, and write the run to `out` (by default a new folder in runs/). `watcher` is called many times a second."""
-    config = load_config(config, overrides)
+    config, map_files = pin_map(load_config(config, overrides))
     folder = unused_folder(config.name) if out is None else Path(out)
     if not force:
         refuse_to_overwrite(folder)
@@ -70,10 +71,11 @@ def train(
     file = TermsFile.read(terms) if terms else None
     # Everything that can refuse the job does so before the folder is touched.
     session = Session(config, seed, file.load() if file else None)
-    header = Header(msgspec.to_builtins(config), session.seed, file.identity if file else None)
+    header = Header(msgspec.to_builtins(with_map_in(config, Path())), session.seed, file.identity if file else None)
     with holding(folder), _stop_requests() as stop:
         if not force:
             refuse_to_overwrite(folder)  # Another process may have come and gone since.
+        copy_map(map_files, folder, force)
         save_checkpoint(folder, Checkpoint(header, session.state()))
         clear_results(folder)
         return _carry_on(folder, header, session, stop, tensorboard, watcher)
@@ -91,7 +93,8 @@ def resume(
     with holding(folder):
         header, arrays = load_checkpoint(folder)
         file = _same_terms(header, terms)
-        session = Session(config_from_dict(header.config, str(folder)), header.seed, file.load() if file else None)
+        config = with_map_in(config_from_dict(header.config, str(folder)), folder)
+        session = Session(config, header.seed, file.load() if file else None)
         try:
             session.restore(arrays)
         except (KeyError, ValueError, TypeError) as error:
@@ -118,7 +121,7 @@ def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
 def _carry_on(
     folder: Path, header: Header, session: Session, stop: threading.Event, tensorboard: bool, watcher: Watcher | None
 ) -> Run:
-    write_atomically(folder / CONFIG_FILE, to_toml(session.config))
+    write_atomically(folder / CONFIG_FILE, to_toml(with_map_in(session.config, Path())))
     with ExitStack() as stack:
         board = metrics.TensorBoardLog(folder, session) if tensorboard else None
         if board:

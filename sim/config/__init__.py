@@ -10,6 +10,7 @@ from .loading import (
     preset_names,
     preset_text,
     to_toml,
+    with_map_in,
     with_overrides,
 )
 from .root import Config, Episode, Guard, Observation
@@ -38,5 +39,6 @@ __all__ = [
     "preset_names",
     "preset_text",
     "to_toml",
+    "with_map_in",
     "with_overrides",
 ]

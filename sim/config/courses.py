@@ -61,6 +61,7 @@ class Corridor(_Course, frozen=True, tag="corridor"):
     along: tuple[Share, Share] = (0.3, 0.7)  # Where in its stretch an obstacle stands.
     radius_m: tuple[Size, Size] = (0.1, 0.25)  # For a box, half of a side.
     box_share: Share = 0.0
+    one_way: bool = False  # Turning back counts as hitting a wall. It is meant for practice.
 
     def check_passable(self, vehicle: Vehicle) -> None:
         largest, (first, last) = max(self.radius_m), sorted(self.along)

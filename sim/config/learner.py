@@ -16,6 +16,7 @@ class Learner(Table, frozen=True):
     target_every: Count = 100  # Updates between copies to the target network; 1 is the same as having none.
     gamma: Share = 0.93  # For each decision.
     n_step: Annotated[int, Meta(ge=1, le=100)] = 2
+    mirror: bool = False  # Learn from mirror images too, if the sensors are symmetric and the reward is built in.
     loss: Literal["huber", "mse"] = "huber"
     learning_rate: Annotated[float, Meta(gt=0, le=1e6)] = 2e-3
     anneal: bool = True  # The learning rate falls linearly to nothing.

@@ -1,5 +1,6 @@
 """Turning a preset's name or a TOML file, and overrides, into a `Config`."""
 
+import copy
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -7,8 +8,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from ..errors import InputError, check_version, suggest
+from .courses import Room
 from .root import FORMAT_VERSION, Config
 
 PRESETS = Path(__file__).parent / "presets"
@@ -30,6 +33,14 @@ def load_config(source: ConfigSource = "classic", overrides: Overrides = None) -
 
 def with_overrides(config: Config, overrides: Overrides) -> Config:
     return config_from_dict(_override(_as_tables(config), overrides), config.name) if overrides else config
+
+
+def with_map_in(config: Config, folder: Path) -> Config:
+    """With its map, if it has one, looked for in `folder`. `Path()` leaves only the file's name."""
+    course = config.course
+    if not (isinstance(course, Room) and course.map):
+        return config
+    return replace(config, course=replace(course, map=str(folder / Path(course.map).name)))
 
 
 def for_practice(config: Config) -> Config:
@@ -88,7 +99,7 @@ def _read(path: Path, depth: int = 0) -> Tables:
         raise InputError(f"{path}: `extends` goes round in a circle.")
     tables = {"name": path.stem, "description": ""} | _resolve(_parse(path), path.parent)
     base = tables.pop("extends", "classic")
-    return _merge(_read(_locate(str(base), path.parent, PRESETS), depth + 1), tables) if base else tables
+    return _lay_over(_read(_locate(str(base), path.parent, PRESETS), depth + 1), tables) if base else tables
 
 
 def _resolve(tables: Tables, beside: Path) -> Tables:
@@ -104,6 +115,25 @@ def _resolve(tables: Tables, beside: Path) -> Tables:
         course["map"] = str((beside / course["map"]).resolve())
         course.setdefault("map_sha256", None)
     return tables
+
+
+def _lay_over(base: Tables, layer: Tables) -> Tables:
+    """Merge, less those settings of `base` that were made for something that `layer` replaces."""
+    base = copy.deepcopy(base)
+
+    def replaces(table: str, key: str) -> bool:
+        old, new = base.get(table), layer.get(table)
+        return isinstance(old, dict) and isinstance(new, dict) and new.get(key) not in (None, old.get(key))
+
+    if replaces("sensors", "count"):
+        base["sensors"] |= {"angles_deg": None, "mounts_m": None}
+    for table in "vehicle", "course":
+        if replaces(table, "kind"):
+            if isinstance(base.get("practice"), dict):
+                base["practice"].pop(table, None)
+            if isinstance(base.get("guard"), dict):
+                base["guard"].pop("sector_deg", None)  # The road's narrow sector is unsafe anywhere else.
+    return _merge(base, layer)
 
 
 def _merge(base: Tables, layer: Tables) -> Tables:
@@ -127,7 +157,7 @@ def _override(tables: Tables, overrides: Overrides) -> Tables:
             if not isinstance(table, dict):
                 raise InputError(f"{key} cannot be set, since {part} was given a value of its own.")
         table[last] = value
-    return _merge(tables, _resolve(layer, Path()))
+    return _lay_over(tables, _resolve(layer, Path()))
 
 
 def _parse_override(text: str) -> tuple[str, object]:

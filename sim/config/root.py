@@ -1,11 +1,11 @@
 """A whole config: a scenario, its reward, and how to learn it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
 from .courses import Course, Road
-from .fields import Distance, Seconds, Table, demand
+from .fields import Distance, Seconds, Speed, Table, demand
 from .learner import Learner
 from .sensors import Sensors
 from .vehicles import Slider, Vehicle
@@ -18,6 +18,7 @@ class Episode(Table, frozen=True):
     ticks_per_decision: Annotated[int, Meta(ge=1, le=100)] = 3
     passes: Annotated[int, Meta(ge=0, le=10**6)] = 100  # The goal. With 0, the goal is to last until the time limit.
     time_limit_s: Annotated[float, Meta(gt=0, le=10**6)] = 1200.0
+    cruise_m_s: Speed = 0.0  # The reward term `speeding` counts what is driven above this.
 
     @property
     def period_s(self) -> float:
@@ -28,6 +29,7 @@ class Observation(Table, frozen=True):
     """The network's input, in this order. All but `passed` is something that a rig can give."""
 
     frames: Annotated[int, Meta(ge=1, le=32)] = 1  # Scans as proximities, newest first.
+    power: Literal[1, 2, 4] = 1  # Proximities are raised to this, which makes what is near stand out.
     commands: Annotated[int, Meta(ge=0, le=32)] = 0  # Past actions, one-hot, newest first.
     speed: bool = False  # The commanded speed over the top speed.
     passed: bool = False  # The paper's 17th input: passes so far over the goal.
@@ -60,3 +62,4 @@ class Config(Table, frozen=True):
         demand(not (self.observation.speed and sliding), "observation.speed needs a steering vehicle")
         demand(not self.observation.passed or self.episode.passes > 0, "observation.passed needs episode.passes")
         demand(set(self.practice) <= {"vehicle", "course", "sensors"}, "practice takes vehicle, course and sensors")
+        demand("map" not in self.practice.get("course", {}), "practice cannot have a map of its own: set course.map")

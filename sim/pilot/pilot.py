@@ -22,7 +22,7 @@ class Pilot:
     def __init__(self, spec: Spec, cars: int = 1, *, reflex: bool = False, min_range_m: float | None = None) -> None:
         self.spec = spec
         self.observer = Observer(spec, cars, spec.sensors.min_range_m if min_range_m is None else min_range_m)
-        self._plain = spec.inputs == spec.sensors.count
+        self._plain = spec.inputs == spec.sensors.count and spec.observation.power == 1
         self.obs: Floats = self.observer.proximity if self._plain else np.zeros((cars, spec.inputs), np.float32)
         self.blind: Bools = np.zeros(cars, bool)  # Too many channels are dead, or one that matters.
         self.blocked_for = np.zeros(cars, np.int64)  # Scans in a row with something inside the stopping distance.
@@ -67,7 +67,10 @@ class Pilot:
             self.blind[:] = too_blind(observer.dead, self._stop_weights)
             self._any_blind = bool(self.blind.any())
         if not self._plain:
-            _push(self._frames, observer.proximity)
+            newest = observer.proximity
+            for _ in range(self.spec.observation.power // 2):
+                newest = np.square(newest)
+            _push(self._frames, newest)
         if self._reflex is not None:
             self.blocked_for += 1
             self.blocked_for *= (observer.proximity > self._reflex.take(self.gear, axis=0)).any(axis=1)

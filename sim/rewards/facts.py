@@ -1,6 +1,6 @@
 """What a reward term may look at."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Facts:
-    """The ticks of the latest decision. Each array is read-only float32 of shape (ticks, cars), unless it says otherwise."""
+    """The ticks of the latest decision. Arrays are read-only, and float32 (ticks, cars) unless they say otherwise."""
 
     happened: Floats  # 0 for the ticks after an episode's end.
     crashed: Floats  # 1 on the tick of a crash.
@@ -30,7 +30,7 @@ class Facts:
     def __init__(self, fleet: "Fleet") -> None:
 
         simulator, config = fleet.simulator, fleet.config
-        arrays = dict(zip(FACTS, simulator.facts, strict=True)) | {
+        arrays: dict[str, Any] = dict(zip(FACTS, simulator.facts, strict=True)) | {
             "ranges_m": simulator.ranges_m.transpose(0, 2, 1),
             "action": fleet.action,
             "previous_action": fleet.previous_action,
@@ -40,6 +40,7 @@ class Facts:
             view.flags.writeable = False
             setattr(self, name, view)
         self.range_m, self.tick_s = config.sensors.range_m, config.episode.tick_s
+        self.cruise_m_s = config.episode.cruise_m_s
         self.goal = config.episode.passes or np.inf
 
     @property

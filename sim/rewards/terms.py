@@ -1,4 +1,4 @@
-"""The built-in terms. Each gives an amount for each tick, which the config weighs. A crash tick pays only crash terms."""
+"""The built-in terms. Each gives an amount a tick, which the config weighs. A crash tick pays only crash terms."""
 
 from collections.abc import Callable, Mapping
 
@@ -49,6 +49,18 @@ def proximity(facts: Facts) -> Array:
 @_term
 def progress(facts: Facts) -> Array:
     return facts.progress_m * facts.alive
+
+
+@_term
+def near_miss(facts: Facts) -> Array:
+    """From 0 with the shortest ray at 20 cm, up as a square to 1 with it at nothing."""
+    return np.square(np.maximum(1 - facts.nearest_m / 0.2, 0)) * facts.alive
+
+
+@_term
+def speeding(facts: Facts) -> Array:
+    """Metres driven beyond what the cruising speed would cover."""
+    return np.maximum(facts.speed_m_s - facts.cruise_m_s, 0) * facts.tick_s * facts.alive
 
 
 @_term

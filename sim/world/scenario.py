@@ -119,6 +119,7 @@ def _course_fields(course: Course, sight: float, plans: Plans | None) -> dict[st
             "least_size": least,
             "greatest_size": greatest,
             "box_share": course.box_share,
+            "one_way": course.one_way,
         }
     assert plans is not None
     _, rows, columns = plans.clearance.shape

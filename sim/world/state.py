@@ -15,6 +15,7 @@ DRIVING, HIT_WALL, HIT_OBSTACLE, REACHED_GOAL, OUT_OF_TIME = range(5)
 
 # Shapes that only touch do not overlap, however their sums of centimetres were rounded.
 TOUCH_M = 1e-7
+TURNED_BACK = -0.2  # The cosine of a heading a little past straight across.
 
 
 class Outcome(IntEnum):
@@ -32,7 +33,7 @@ def _record(**names_by_type: str) -> np.dtype[np.void]:
 # What a scenario fixes. Each kind of vehicle and course reads only its own fields.
 WORLD = _record(
     int64="""vehicle course substeps tick_limit goal channels slots has_boxes has_posts
-             abreast tiles_across tiles_along groups""",
+             abreast one_way tiles_across tiles_along groups""",
     float64="""tick_s substep_s period_s range_m sight
                half_width half_length accel turn_accel wheelbase max_steer steer_rate
                left right back front front_margin start_x start_y

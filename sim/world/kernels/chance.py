@@ -26,7 +26,7 @@ def _scramble(z: Any) -> Any:
 scramble = inline(_scramble)
 
 
-def episode_shares(seeds: Any, setting: int) -> Any:
+def episode_shares(seeds: Any, setting: Any) -> Any:
     """For Python: a number in [0, 1) for each seed, with which to draw one setting."""
     keys = _scramble(_scramble(seeds.astype(np.uint64) + _GOLDEN) + np.uint64(setting * 8 + SETTINGS))
     return (keys >> np.uint64(11)) * 2.0**-53

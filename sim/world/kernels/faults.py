@@ -20,12 +20,12 @@ def _is_refreshed(world: Record, car: Record, channel: int) -> bool:
     if car.step == 0 or car.refresh_s <= world.period_s:
         return True
     turns, phase = world.period_s / car.refresh_s, (channel % world.groups) / world.groups
-    return math.floor(car.step * turns - phase) > math.floor((car.step - 1) * turns - phase)
+    return int(car.step * turns + 1 - phase) > int((car.step - 1) * turns + 1 - phase)
 
 
 @part
 def corrupt(worlds: Array, cars: Array, channels: Array, held: Floats, recent: Floats, scan: Floats) -> None:
-    """`held` is each channel's latest reading. `recent` is (car, age, channel), a ring of scans that are on their way."""
+    """`held` is each channel's latest reading. `recent` is (car, age, channel), a ring of scans on their way."""
     world, depth, range_m = worlds[0], recent.shape[1], np.float32(worlds[0].range_m)
     for i in range(len(cars)):
         car = cars[i]

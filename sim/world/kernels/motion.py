@@ -4,7 +4,7 @@ import math
 
 from ...arrays import Array
 from ...jit import inline, part
-from ..state import BICYCLE, DIFFERENTIAL, DRIVING, HIT_OBSTACLE, HIT_WALL, ROOM, SLIDER, TOUCH_M, Record
+from ..state import BICYCLE, DIFFERENTIAL, DRIVING, HIT_OBSTACLE, HIT_WALL, ROOM, SLIDER, TOUCH_M, TURNED_BACK, Record
 
 
 @inline
@@ -93,6 +93,8 @@ def contact(world: Record, car: Record, obstacles: Array, plans: Array) -> int:
     across = min(car.x - world.left, world.right - car.x) - reach_x
     along = min(car.y - world.back, world.front - world.front_margin - car.y) - reach_y
     if min(across, along) < -TOUCH_M or (world.course == ROOM and _touches_plan(world, car, plans)):
+        return HIT_WALL
+    if world.one_way and car.cos < TURNED_BACK:
         return HIT_WALL
     for it in obstacles:
         if it.present and _overlaps(world, car, it.x - car.x, it.y - car.y, it.half_width, it.half_length, it.round):

@@ -16,6 +16,7 @@ f32 = np.float32
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
 _TINY = f32(1e-20)  # Keeps a ray along an axis from dividing nothing by nothing.
 _FAR = f32(1e6)
+_POSTS, _BOXES = np.True_, np.False_  # Numba would compile a function anew for each of Python's own literals.
 
 
 @inline
@@ -117,7 +118,7 @@ def _place(lanes: Floats, i: int, left: float, right: float, back: float, front:
 
 
 @inline
-def _place_obstacles(world: Record, cars: Array, obstacles: Array, slot: int, posts: bool, lanes: Floats) -> bool:
+def _place_obstacles(world: Record, cars: Array, obstacles: Array, slot: int, posts: np.bool_, lanes: Floats) -> bool:
     """Put each car's obstacle in the lanes, if it is of the shape asked for. Returns whether any is in sight."""
     in_sight = False
     for i in range(len(cars)):
@@ -149,9 +150,9 @@ def cast(
     if world.course == ROOM:
         _cast_at_plan(world, cars, plans, rays, distance, facing)
     for slot in range(obstacles.shape[1]):
-        if world.has_posts and _place_obstacles(world, cars, obstacles, slot, np.bool_(True), lanes):
+        if world.has_posts and _place_obstacles(world, cars, obstacles, slot, _POSTS, lanes):
             _cast_at_posts(rays, lanes, distance, facing)
-        if world.has_boxes and _place_obstacles(world, cars, obstacles, slot, np.bool_(False), lanes):
+        if world.has_boxes and _place_obstacles(world, cars, obstacles, slot, _BOXES, lanes):
             _cast_at_boxes(rays, lanes, distance, facing)
             for i in range(len(cars)):
                 obstacles[i, slot].seen |= lanes[SEEN, i] > 0

@@ -6,7 +6,7 @@ from threading import Lock
 import numpy as np
 
 from ...arrays import Array, Bools, Doubles, Ints
-from ...config import Config, Room
+from ...config import Config, Room, Slider
 from ...errors import InputError
 from ...seeds import CHECKS_FROM, TRAINING_FROM
 from ..kernels.chance import episode_shares
@@ -51,7 +51,8 @@ class Plans:
             for plan in set(plans[~self._ready[plans]].tolist()):
                 self._prepare(plan, furnish(self._room, self._vehicle, np.random.default_rng(plan)))
         places = self._starts[plans, (episode_shares(seeds, _START) * STARTS).astype(np.int64)]
-        return plans, np.column_stack([places, math.tau * episode_shares(seeds, _HEADING)])
+        any_way = 0 if isinstance(self._vehicle, Slider) else math.tau
+        return plans, np.column_stack([places, any_way * episode_shares(seeds, _HEADING)])
 
     def _prepare(self, plan: int, floor: Bools) -> None:
         from scipy import ndimage

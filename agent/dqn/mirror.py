@@ -1,0 +1,17 @@
+"""Left and right are alike, so a step seen in a mirror is as good a lesson as the step itself."""
+
+from raydrive.sim.arrays import Floats, Ints
+from raydrive.sim.jit import kernel
+
+
+@kernel
+def mirror_half(both: Floats, action: Ints, inputs: Ints, actions: Ints) -> None:
+    """Mirror every other step of a batch in place. `inputs` and `actions` give each index its mirror image."""
+    size = len(action)
+    for row in range(0, size, 2):
+        action[row] = actions[action[row]]
+        for left in range(len(inputs)):
+            right = inputs[left]
+            if left < right:
+                both[row, left], both[row, right] = both[row, right], both[row, left]
+                both[size + row, left], both[size + row, right] = both[size + row, right], both[size + row, left]
