@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 import threading
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ HINT = "Enter stops the motors, typing `arm` and Enter goes on after any stop, a
 
 
 def listen(remote: "Remote") -> None:
+    if sys.stdin is None:  # Descriptor 0 may then be the port.
+        return
     if hasattr(signal, "SIGTTIN"):  # A job in the background would be suspended for reading the terminal.
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     threading.Thread(target=_obey, args=(remote,), daemon=True).start()

@@ -8,6 +8,7 @@ from .loop.remote import State as State
 from .loop.report import Report as Report
 from .probing.survey import Findings as Findings
 from .probing.survey import probe as probe
+from .processor import evaluate_board as evaluate_board
 from .sources.base import Source as Source
 from .sources.opening import open_port as open_port
 from .sources.opening import open_replay as open_replay
@@ -15,4 +16,3 @@ from .sources.simulated import SimSource as SimSource
 from .virtual.faults import Faults as Faults
 from .virtual.server import BoardServer as BoardServer
 from .virtual.server import drive_virtual as drive_virtual
-from .processor import evaluate_board as evaluate_board

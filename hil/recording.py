@@ -125,7 +125,7 @@ class Recording:
             time_s, action, stop = (cells[k] for k in self._places)
             scan_m = np.array([float(cells[k] or "nan") for k in self._ranges]).clip(-1, None)
             row = Row(float(time_s), int(float(action)), stop, np.where(scan_m > 1e6, np.inf, scan_m).astype("f4"))
-            if len(cells) != self._width or not 0 <= row.action <= STOP or not math.isfinite(row.time_s):
+            if len(cells) != self._width or not 0 <= row.action <= STOP or not abs(row.time_s) < 1e12:
                 raise ValueError("implausible row")
         except (IndexError, ValueError, OverflowError):
             self.bad_rows += any(cells)

@@ -65,10 +65,11 @@ def command(
     from raydrive.sim.files import write_atomically
 
     watched = bool(port) and not as_json and sys.stdout.isatty()
-    seconds = seconds or (UNWATCHED_SECONDS if port and not (watched or view or steps) else None)
-    sectors, remote = rig.reading_from(given).angles_for(16), hil.Remote()
+    if port and not (watched or view or steps or seconds):
+        seconds = FITTING_SECONDS if out or record else UNWATCHED_SECONDS
+    remote = hil.Remote()
     with radar(remote, view, record, force) as window:
-        survey = Survey(rig.open_source(given), sectors)
+        survey = Survey(rig.open_source(given))
         if window:
             window.show(survey.source)
         with on_termination(remote.quit, interrupt=True), _live(survey) if watched else nullcontext():

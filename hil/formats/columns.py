@@ -61,7 +61,7 @@ class Columns:
 def _place(word: str, names: Sequence[str | None]) -> int | None:
     if word.isdecimal():
         return int(word) - 1 if len(word) < 9 and 1 <= int(word) <= len(names) else None
-    return names.index(word) if word in names else None
+    return next((k for k, name in enumerate(names) if name and word in (name, *re.split(r" ?[()]", name))), None)
 
 
 def _is_bookkeeping(name: str | None) -> bool:

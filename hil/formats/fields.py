@@ -21,7 +21,6 @@ _READING = (
 _FIELD = re.compile(_READING, re.IGNORECASE | re.ASCII)
 _SPACED = re.compile(rf"(?P<field>{_READING}(?!\S)|\S+)", re.IGNORECASE | re.ASCII)
 _PLAIN = re.compile(r"[-\d. ]*")
-_GROUPED = re.compile(r"[1-9]\d?,\d{3}")
 
 
 class Field(NamedTuple):
@@ -29,11 +28,6 @@ class Field(NamedTuple):
     value: float | None  # In the line's own unit, inf or nan. None if this is no reading.
     unit: str = ""
     text: str = ""
-
-    @property
-    def may_be_grouped(self) -> bool:
-        """Whether its comma could mark thousands as well as decimals."""
-        return bool(_GROUPED.fullmatch(self.text))
 
 
 def cut(line: str, pattern: re.Pattern[str] | None = None) -> Sequence[Field]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from raydrive.sim.arrays import Floats
+from raydrive.sim.errors import InputError
 
 from .options import Reading
 
@@ -51,11 +52,16 @@ class Ld06Parser:
         self.turn_s = 0.0
         self.min_range_m = reading.min_range_m or MIN_RANGE_M
         self._reach_m = reading.max_range_m or np.inf
+        if reading.angles and reading.angles.partition(":")[2].strip() not in ("1", "-1"):
+            raise InputError(
+                "For a lidar, --angles is FIRST:1, where its zero points, or FIRST:-1 if it is upside down."
+            )
+        self.angles_deg = reading.angles_for(CHANNELS) or tuple(map(float, range(CHANNELS)))
         self._masked = np.zeros(CHANNELS, bool)
         for start, end in reading.masked_spans:
-            self._masked |= (np.arange(CHANNELS) - start) % 360 <= (end - start) % 360
+            self._masked |= np.subtract(self.angles_deg, start) % 360 <= (end - start) % 360
         self._tail = b""
-        self._in_step = False
+        self._skipped = 0  # Bytes since the last good packet.
         self._turn: list[bytes] = []
         self._whole = False  # The turn in hand was seen from its start.
         self._angle = 0
@@ -65,21 +71,24 @@ class Ld06Parser:
         while at + SIZE <= len(data):
             packet = data[at : at + SIZE]
             if packet.startswith(HEADER) and crc8(packet) == 0:
-                self.frames += 1
-                self._in_step = True
+                # Before the first packet, a part of one is only the place at which the stream was joined.
+                self._count_bad(self._skipped > SIZE // 2 if self.frames else 0)
+                self.frames, self._skipped = self.frames + 1, 0
                 scans += self._gather(packet)
                 at += SIZE
                 continue
-            # The header also occurs inside packets, so a miss counts only where a packet was due.
-            if self._in_step:
-                self.bad_frames += 1
-                self.problem = "a packet failed its checksum"
-            self._in_step = False
-            at = data.find(HEADER, at + 1)
-            if at < 0:
-                at = len(data) - 1
+            # The header also occurs inside packets, so damage is measured by its length, not by misses.
+            resume = data.find(HEADER, at + 1) % len(data)
+            lost, self._skipped = divmod(self._skipped + resume - at, SIZE)
+            self._count_bad(lost)
+            at = resume
         self._tail = data[at:]
         return scans
+
+    def _count_bad(self, packets: int) -> None:
+        if packets:
+            self.bad_frames += packets
+            self.problem = "a packet failed its checksum"
 
     def _gather(self, packet: bytes) -> list[Floats]:
         angle, scans = packet[4] | packet[5] << 8, []

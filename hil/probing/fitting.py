@@ -16,6 +16,7 @@ SPIKE_SIGMAS, LEAST_SPIKE_M = 5, 0.03
 SIGMAS_A_MAD = 1.4826
 BLOCK = 10  # Noise averages out over so many readings, and motion does not.
 LEAST_MOTION_M = 0.05
+MOST_NOISE_M = 0.15
 
 
 class NoFit(Exception):
@@ -33,19 +34,19 @@ def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, An
     if not facing:
         raise NoFit("no sensor faces anything")
     hits = [readings[np.isfinite(readings)] for readings in facing]
-    if np.mean([_moved_share(readings) for readings in hits]) > 0.1:
-        raise NoFit("the rig, or something near it, was moving")
     noise = np.concatenate([_noise(readings) for readings in hits])
-    known, hit = sum(map(len, facing)), sum(map(len, hits))
-    spike_share = (hit - len(noise)) / known
+    if noise.std() > MOST_NOISE_M or np.mean([_moved_share(readings) for readings in hits]) > 0.1:
+        raise NoFit("the rig, or something near it, was moving")
+    unknown_share, hit = float(unknown[:, ~dead].mean()), sum(map(len, hits))
+    total = sum(map(len, facing)) / (1 - unknown_share)
     sensors = {
         "count": rig.channels,
         **({"angles_deg": [round(angle, 2) for angle in rig.angles_deg]} if rig.angles_deg else {}),
         "min_range_m": rig.min_range_m,
         "noise_m": round(math.sqrt(np.square(noise).mean()), 4),
-        "dropout_share": round(1 - hit / known, 4),
-        "spike_share": round(spike_share, 4),
-        "unknown_share": round(float(unknown[:, ~dead].mean()), 4),
+        "dropout_share": round((sum(map(len, facing)) - hit) / total, 4),
+        "spike_share": round((hit - len(noise)) / total, 4),
+        "unknown_share": round(unknown_share, 4),
         "dead": np.flatnonzero(dead).tolist(),
     }
     tables: dict[str, Any] = {"extends": "rover", "sensors": sensors}

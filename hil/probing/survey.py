@@ -21,6 +21,7 @@ from ..protocol import AT_REST
 from ..recording import NO_Q, PROBE, Recorder
 from ..sources.base import Ended, Rig, Source
 from ..sources.board import BoardSource
+from ..sources.resident import Standalone
 from .fitting import NoFit, fit_config
 
 KEPT_READINGS = 1_000_000  # Statistics cover the newest so many, so that memory stays flat.
@@ -42,15 +43,16 @@ class Findings:
     unknown_share: list[float] = field(default_factory=list)
     dead_channels: list[int] = field(default_factory=list)
     problem: str | None = None  # What was wrong with a bad frame.
+    standalone: Standalone | None = None
     config: dict[str, Any] | None = None  # Fitted to a rig at rest,
     no_config: str | None = None  # or why none could be.
 
 
 class Survey:
-    """`findings` may be called from another thread while `run` goes on. A lidar is shown in `sectors_deg`."""
+    """`findings` may be called from another thread while `run` goes on."""
 
-    def __init__(self, source: Source, sectors_deg: tuple[float, ...] | None = None) -> None:
-        self.source, self._sectors_deg = source, sectors_deg or LIDAR_SECTORS
+    def __init__(self, source: Source) -> None:
+        self.source = source
         self._rig: Rig | None = None
         self._sectors: BeamMap | None = None
         self._scans: deque[Floats] = deque()
@@ -86,6 +88,8 @@ class Survey:
             found.jitter_ms = round(1000 * float(np.diff(times_s).std()), 3)
         if isinstance(source, BoardSource):
             found.round_trip_ms = percentiles(source.round_trips_s.copy(), 1000)["p50"]
+            if resident := source.info.resident:
+                found.standalone = Standalone.of(resident, source.state, source.obeyed)
         found.angles_deg = self._rig.angles_deg
         found.ranges_m = [_plain(value) for value in scans[-1].tolist()]
         found.unknown_share = np.isnan(scans).mean(axis=0).round(4).tolist()
@@ -102,9 +106,9 @@ class Survey:
         assert rig
         if recorder:
             recorder.start(rig, self.source.bare)
-        if rig.angles_deg == tuple(range(ld06.CHANNELS)):
-            self._sectors = BeamMap(rig.angles_deg, self._sectors_deg)
-            rig = rig._replace(channels=len(self._sectors_deg), angles_deg=self._sectors_deg)
+        if rig.angles_deg and rig.channels == ld06.CHANNELS:
+            self._sectors = BeamMap(rig.angles_deg, LIDAR_SECTORS)
+            rig = rig._replace(channels=len(LIDAR_SECTORS), angles_deg=LIDAR_SECTORS)
         self._scans = deque(maxlen=KEPT_READINGS // rig.channels)
         self._angles_deg = rig.angles_deg or tuple(360 * k / rig.channels for k in range(rig.channels))
         self._unknown_for = np.zeros(rig.channels, np.int64)

@@ -23,6 +23,7 @@ from ..protocol import (
     Hello,
     Info,
     Message,
+    Mode,
     Ping,
     Pong,
     Scan,
@@ -35,6 +36,7 @@ from ..protocol import (
 from .base import Ended, Rig, Source
 
 RESEND_S = 0.1  # In lockstep, the silence after which a frame counts as lost.
+MOST_IGNORED = 20  # Commands to move that leave the board unarmed.
 _LATCHES = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop command"}
 
 
@@ -46,9 +48,15 @@ class BoardSource(Source):
         self.round_trips_s: deque[float] = deque(maxlen=100)
         self._decoder = Decoder()
         self._pinged = (0, 0.0)
-        self._session = NO_SESSION
+        self.state, self.obeyed = State.IDLE, [0] * (STOP + 1)  # How many scans found the motors on each action.
+        self._session, self._idle, self._ignored = NO_SESSION, True, 0
         self._unread: list[Message] = []
         self.info = info = self._greet()
+        if info.resident and info.resident.mode is Mode.PROCESSOR:
+            raise InputError(
+                f"The board on {self.name} is a processor in the loop, with no sensors or motors. "
+                "Score it with `raydrive eval POLICY --port PORT`."
+            )
         self.live = not info.lockstep
         # A reading of 0 m is no distance, whatever minimum the board declares.
         self.rig = Rig(len(info.angles_deg), info.angles_deg, max(info.min_range_mm, 1) / 1000)
@@ -108,6 +116,7 @@ class BoardSource(Source):
     def send(self, action: int, velocity: Velocity, armed: bool) -> None:
         if not armed:
             action, velocity = STOP, AT_REST
+        self._ignored += self._idle and action != STOP
         self._last_sent = encode_command(self._session, self._seq or 0, armed, action, *velocity)
         self.answered = perf_counter()
         self.port.write(self._last_sent)
@@ -136,12 +145,21 @@ class BoardSource(Source):
         info, self._unread = shake_hands(self.port, self._decoder, self._session)
         self._session, self.latch = info.session, ""
         self._seq: int | None = None
+        self._idle, self._ignored = True, 0
         self._last_sent = encode(Hello(info.session))
         self._heard = self.answered = perf_counter()
         return info
 
     def _accept(self, scan: Scan) -> Floats:
         self._seq, self._heard, self.latch = scan.seq, self.arrived, _LATCHES.get(scan.state, "")
+        self._idle = scan.state is State.IDLE
+        if self._idle and self._ignored > MOST_IGNORED:
+            raise LinkError(
+                f"The board on {self.name} ignores its commands: they reach it too late, or not at all. "
+                "Raise the baud rate, and check the round trip with `raydrive probe`."
+            )
+        self.state = scan.state
+        self.obeyed[scan.action] += 1
         if scan.passed or not self.live:
             self.passed = scan.passed
         if scan.outcome:

@@ -6,13 +6,14 @@ from time import perf_counter
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import LinkError
-from raydrive.sim.pilot import STOP
+from raydrive.sim.pilot import STOP, Spec
 
 from ..formats import ld06
 from ..formats.options import Reading
 from ..formats.text import TextParser
 from ..link.diagnosis import explain_silence, guess_format
 from ..link.port import Port
+from ..loop.pace import STALE_PERIODS
 from ..protocol import AT_REST, Velocity
 from .base import Rig, Source
 
@@ -30,7 +31,7 @@ def make_parser(reading: Reading, format: str | None) -> Parser:
 
 def describe(parser: Parser, reading: Reading, count: int) -> Rig:
     if isinstance(parser, ld06.Ld06Parser):
-        return Rig(count, tuple(map(float, range(count))), parser.min_range_m)
+        return Rig(count, parser.angles_deg, parser.min_range_m)
     return Rig(count, reading.angles_for(count), reading.min_range_m or MIN_RANGE_M, reading.beam_deg)
 
 
@@ -47,8 +48,12 @@ class StreamSource(Source):
             self.rig = describe(parser, reading, len(reading.listed_angles))
         self._heard = perf_counter()
         self._joining = True
+        self._longest_gap_s = 0.0
         self._spoken = self._moved = False
         self._stopped_at: float | None = None
+
+    def check(self, spec: Spec) -> None:
+        self._longest_gap_s = STALE_PERIODS * spec.period_s
 
     def read(self, timeout_s: float) -> list[Floats]:
         parser = self._parser
@@ -68,9 +73,12 @@ class StreamSource(Source):
         return scans
 
     def send(self, action: int, velocity: Velocity, armed: bool) -> None:
-        self.answered = now = perf_counter()
+        now = perf_counter()
+        if self._moved and now - self.answered > self._longest_gap_s + LATCH_S:
+            self.latch = "a pause of the host"  # The sketch's watchdog will have fired, and it cannot say so.
+        self.answered = now
         if self._stopped_at is not None and now - self._stopped_at >= LATCH_S:
-            self.latch = f"a stop of more than {LATCH_S:g} s"
+            self.latch = self.latch or f"a stop of more than {LATCH_S:g} s"
         if self.latch or not armed or action == STOP:
             action = STOP
             self._stopped_at = self._stopped_at or (now if self._moved else None)

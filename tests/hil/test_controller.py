@@ -1,0 +1,52 @@
+from math import inf, nan
+
+import numpy as np
+import pytest
+
+from raydrive.hil import Controller
+from raydrive.sim.errors import InputError
+from raydrive.sim.world import Simulator
+
+OBLIQUE = [k for k in range(16) if k % 4]
+
+
+def test_false_zeros_on_oblique_channels_cost_no_passes():
+    """On a tenth of the scans, up to four channels read 0 m, in spells of up to a second."""
+    controller, rng, passes = Controller.load("classic"), np.random.default_rng(0), []
+    world = Simulator(controller.policy.config)
+    for seed in range(4):
+        scan, spell = world.reset([seed])[0], 0
+        controller.reset()
+        while not world.ended:
+            if not spell and rng.random() < 0.0105:
+                spell, channels = rng.integers(1, 21), rng.choice(OBLIQUE, rng.integers(1, 5), replace=False)
+            if spell:
+                scan[channels], spell = 0, spell - 1
+            controller.act(scan)
+            scan = world.step(np.array([controller.velocity], np.int16))[0]
+        passes.append(world.passed[0])
+    assert np.mean(passes) >= 99
+
+
+def test_a_dead_channel_ahead_stops_it_once_the_last_reading_is_old():
+    controller = Controller.load("classic")
+    assert type(controller.act([1.0] * 16)) is int
+    stopped = [controller.act([nan] + [1.0] * 15) is None for _ in range(5)]
+    assert stopped == [False, False, False, True, True]
+    assert (controller.dead, controller.velocity) == ([0], (0, 0, 0))
+    assert controller.act([inf] * 16) is not None
+
+
+def test_the_reflex_is_on_by_default_and_stops_a_vehicle_before_it_may_turn():
+    wall = [0.04, 0.05, 0.08] + [inf] * 11 + [0.08, 0.05]
+    guarded, bare = Controller.load("rover"), Controller.load("rover", reflex=False)
+    actions = [(guarded.act(wall), bare.act(wall))[0] for _ in range(8)]
+    assert actions[1] is None
+    assert set(actions[2:]) <= {None, 2, 3}
+    assert guarded.velocity[0] == 0 < bare.velocity[0]
+
+
+@pytest.mark.parametrize("ranges", [[1.0] * 15, [[1.0] * 8] * 2, ["far"] * 16, None])
+def test_a_wrong_scan_is_refused(ranges):
+    with pytest.raises(InputError):
+        Controller.load("classic").act(ranges)
