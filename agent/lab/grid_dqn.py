@@ -19,15 +19,14 @@ MAX_CELLS = 400
 class Dqn(QTable):
     """The network sees the cell as a one-hot vector. `learn` trains it afresh, and copies out its Q-values."""
 
+    title = "DQN"
+    about = "Q-learning, with the network that learns to drive in place of a table."
     unit, double = "update", False
 
     def __init__(self, grid: Grid, seed: int = 0) -> None:
         if grid.size > MAX_CELLS:
             raise InputError(f"DQN takes a grid of up to {MAX_CELLS} cells. For a larger one, use --method q-learning.")
         super().__init__(grid, seed)
-
-    def improve(self) -> None:
-        self.learn()
 
     def learn(self, rounds: int | None = None) -> None:
         grid = self.grid
@@ -45,4 +44,4 @@ class Dqn(QTable):
 
 
 class DoubleDqn(Dqn):
-    double = True
+    title, double = "Double DQN", True

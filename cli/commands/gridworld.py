@@ -1,7 +1,6 @@
 import re
 from enum import StrEnum
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -10,9 +9,10 @@ from raydrive.sim.errors import InputError
 
 from ..options import Json, Seed
 from ..output import print_json
+from ..viewing import Record, Replace
 
 if TYPE_CHECKING:
-    from raydrive.sim.gridworld import Grid, Method
+    from raydrive.sim.gridworld import Grid, Method, Walk
 
 SHOWN = 12  # Of a larger grid, this many rows and columns are printed, evenly spaced.
 
@@ -40,7 +40,8 @@ def command(
     step_limit: Annotated[int | None, Option(help="An episode's most steps.", show_default="5 * (W + H)")] = None,
     seed: Seed = 0,
     watch: Annotated[bool, Option("--watch", help="Open a window, and learn a step at a time.")] = False,
-    record: Annotated[Path | None, Option(metavar="FILE.gif", help="Record the lesson, with no window.")] = None,
+    record: Record = None,
+    force: Replace = False,
     json: Json = False,
 ) -> None:
     """The first lesson: put a value on each cell of a grid, and follow the values to the goal."""
@@ -50,8 +51,19 @@ def command(
     own_pits = [_pair(text, "--pit takes X,Y, such as 2,4") for text in pit or []]
     grid = Grid(width, height, chain(own_pits, diagonal_pits(width, height) if pits else []), step_limit)
     learner = make_method(method, grid, seed)
-    learner.learn(rounds)
-    result = _result(method, learner)
+    if watch or record:
+        from raydrive.sim.gridworld.lesson import Lesson
+        from raydrive.sim.view.grid import GridWindow
+        from raydrive.sim.view.kit import Screen
+
+        with Screen("raydrive gridworld", record, force=force) as screen:
+            GridWindow(lesson := Lesson(learner, seed), screen).run(rounds)
+        learner = lesson.method
+        walk = lesson.walk if lesson.walk and lesson.greedy else learner.greedy_walk()
+    else:
+        learner.learn(rounds)
+        walk = learner.greedy_walk()
+    result = _result(learner, walk)
     if json:
         print_json(result)
     else:
@@ -85,11 +97,11 @@ def _pair(text: str, usage: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _result(name: MethodName, learner: "Method") -> dict[str, Any]:
-    grid, walk = learner.grid, learner.greedy_walk()
+def _result(learner: "Method", walk: "Walk") -> dict[str, Any]:
+    grid = learner.grid
     path = [(cell % grid.width, cell // grid.width) for cell in walk.cells.tolist()]
     return {
-        "method": name,
+        "method": learner.title,
         "values": learner.values.reshape(grid.height, grid.width),
         "pits": grid.pits,
         "rounds": learner.rounds,

@@ -11,6 +11,8 @@ _INDIFFERENT = np.zeros(len(MOVES))
 class Method:
     """A way to put a value on each cell, a round at a time. A round is an episode, unless `unit` says otherwise."""
 
+    title: str
+    about: str
     unit = "episode"
 
     def __init__(self, grid: Grid, seed: int = 0) -> None:
@@ -49,7 +51,8 @@ class Method:
 
 
 class RandomWalker(Method):
-    """Stage 1: wander, and learn nothing."""
+    title = "Random walker"
+    about = "Every move is left to chance, and nothing is learnt. A step costs 0.1, and the step onto the goal pays 1."
 
     def preferences(self, cells: int | Ints) -> Doubles:
         return np.zeros((*np.shape(cells), len(MOVES)))
@@ -66,8 +69,8 @@ class RandomWalker(Method):
 
 
 class Means(RandomWalker):
-    """Stage 2: each cell holds the mean total reward of the episodes that crossed it."""
-
+    title = "Mean reward"
+    about = "Each cell holds the mean total reward of the random episodes that crossed it. A greedy walker gets stuck."
     discount = 1.0
 
     def __init__(self, grid: Grid, seed: int = 0) -> None:
@@ -89,6 +92,6 @@ class Means(RandomWalker):
 
 
 class DiscountedMeans(Means):
-    """Stage 3: the same, with the total discounted for each step before the episode's end."""
-
+    title = "Discounted mean"
+    about = "A cell's share of an episode's total shrinks by 0.9 for each step before the end. The walker still sticks."
     discount = GAMMA

@@ -34,6 +34,11 @@ class QTable(Method):
 class QLearning(QTable):
     """Episodes start anywhere, so that every cell is learnt. Moves are certain, so the learning rate is 1."""
 
+    title = "Q-learning"
+    about = (
+        "With no map, it tries moves from random starts. Each is worth its reward plus 0.9 times the best next move."
+    )
+
     def __init__(self, grid: Grid, seed: int = 0) -> None:
         super().__init__(grid, seed)
         self._starts = np.flatnonzero(~grid.ends)

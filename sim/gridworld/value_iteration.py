@@ -8,6 +8,10 @@ from .methods import Method
 
 
 class ValueIteration(Method):
+    title = "Value iteration"
+    about = (
+        "Each sweep sets a cell to -0.1 plus 0.9 times its best neighbour, so news of the goal spreads a step a sweep."
+    )
     unit = "sweep"
 
     def __init__(self, grid: Grid, seed: int = 0) -> None:
@@ -33,7 +37,7 @@ class ValueIteration(Method):
         # Where the sweeps end up does not depend on where they start. From the floor, only the cells beside
         # the last changes can change, so each sweep visits a thin front and not the whole grid.
         grid, changed = self.grid, np.array([self.grid.goal])
-        self.lift[~grid.ends] = 0
+        self.lift[~grid.ends], self.rounds = 0, 0
         while True:
             beside = np.unique(grid.leads_to[changed])
             changed = self._back_up(beside[~grid.ends[beside]])

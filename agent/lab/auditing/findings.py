@@ -124,7 +124,7 @@ def _finding(driver: BadDriver, wins: Bools, bad: Rollout, good: Rollout, reward
         else f"it charges {-charged:.3g} for driving well, against {0 - paid:.3g} for that driver"
     )
     message = (
-        f"{driver.habit} earns more than driving well in {wins.mean():.0%} of states "
+        f"{driver.habit} earns more than driving well in {wins.mean():.1%} of states "
         f"({theirs.sum():.3g} against {ours.sum():.3g} there). The term {term!r} does most to cause it: {how}."
     )
     return Finding(driver.kind, driver.name, float(wins.mean()), term, message)

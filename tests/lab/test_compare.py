@@ -1,0 +1,151 @@
+"""Whole comparisons, on tiny runs."""
+
+import base64
+import re
+import shutil
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from raydrive.agent import evaluate, train
+from raydrive.agent.lab import compare
+from raydrive.agent.lab.comparing import executors
+from raydrive.agent.lab.comparing.trial import Job, Trial, run_job
+from raydrive.sim.config import load_config
+from raydrive.sim.errors import InputError, LinkError
+from support.tools import missing, raydrive_json
+
+TINY = {"learner.updates": 300, "learner.checks": 1, "learner.check_episodes": 2, "episode.passes": 5}
+NAME = "<b>$1 & $x"
+# The first worker to call this term while the trigger exists dies.
+TERMS = """
+import os
+
+def calm(facts):
+    try:
+        os.remove({trigger!r})
+    except FileNotFoundError:
+        return facts.alive
+    os._exit(1)
+"""
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """A folder with a config and its terms, a function that compares it with `classic`, and that one's first result."""
+    folder = tmp_path_factory.mktemp("lab")
+    (folder / "terms.py").write_text(TERMS.format(trigger=str(folder / "trigger")))
+    (folder / "mine.toml").write_text(f'name = "{NAME}"\n[reward]\ncalm = 0.001\n')
+
+    def run(out, seeds=2, **options):
+        configs = [folder / "mine.toml", "classic"]
+        options = {"workers": 1, "terms": folder / "terms.py"} | options
+        return compare(configs, folder / out, seeds, episodes=20, overrides=TINY, **options)
+
+    return folder, run, run("first")
+
+
+def test_a_score_is_what_train_and_eval_give(lab, tmp_path):
+    result = lab[2].results[1]
+    policy = train("classic", tmp_path, seed=1, overrides=TINY).policy_path
+    assert [result.name for result in lab[2].results] == [NAME, "classic"]
+    assert result.passes[1] == evaluate(policy, episodes=20, seed=1).score.passed_mean
+    assert result.iqm == np.mean(result.passes)
+    assert sum(result.outcomes.values()) == pytest.approx(1)
+
+
+def test_the_report_is_one_file_in_which_names_stay_text(lab):
+    page = lab[2].report.read_text()
+    assert NAME not in page
+    assert "&lt;b&gt;$1 &amp; $x" in page
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    pictures = "".join(base64.b64decode(url.removeprefix("data:image/svg+xml;base64,")).decode() for url in sources)
+    for label in "Passes in each episode", "Score, mean of 100", "hit a wall", "calm":
+        assert label in pictures
+
+
+def test_a_dead_worker_costs_one_run_and_a_second_go_does_only_that(lab):
+    folder, run, first = lab
+    (folder / "trigger").touch()
+    broken = run("broken")
+    assert [(failure.name, failure.seed) for failure in broken.failed] == [(NAME, 0)]
+    assert (broken.trained, broken.results[1]) == (3, first.results[1])
+    assert "worker process died" in broken.report.read_text()
+    next((folder / "broken" / "runs").iterdir()).write_text("{")
+    mended = run("broken")
+    assert (mended.trained, mended.reused, mended.results) == (2, 2, first.results)
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(lab):
+    try:
+        from distributed import LocalCluster
+    except ImportError:
+        missing("dask.distributed is not installed")
+    folder, run, first = lab
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
+        workers = set(cluster.scheduler.workers)
+        (folder / "trigger").touch()
+        result = run("cluster", scheduler=cluster.scheduler_address)
+        assert len(workers - set(cluster.scheduler.workers)) == 1
+    assert (result.trained, result.failed, result.results) == (4, [], first.results)
+
+
+def test_a_scheduler_that_is_not_there_is_a_link_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "CONNECT_S", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with (
+            pytest.raises(LinkError, match="dask scheduler"),
+            executors.cluster(f"127.0.0.1:{unused.getsockname()[1]}"),
+        ):
+            pass
+
+
+def test_the_command_sweeps_and_outlives_a_diverging_run(tmp_path):
+    settings = [f"--set={key}={value}" for key, value in TINY.items()]
+    sweep = [
+        "--vary",
+        "learner.learning_rate=1e6,0.002",
+        "--set=learner.loss=mse",
+        "--seeds",
+        1,
+        "--episodes",
+        5,
+        "--workers",
+        1,
+    ]
+    result = raydrive_json("compare", "classic", *settings, *sweep, "--out", tmp_path)
+    diverged, sound = result["results"]
+    assert (diverged["name"], diverged["iqm"]) == ("classic learner.learning_rate=1e6", None)
+    assert "diverged" in result["failed"][0]["error"]
+    assert (sound["iqm"], sound["ci"]) == (sound["passes"][0], [None, None])
+
+
+def test_a_map_travels_with_its_job(tmp_path):
+    Image.new("L", (60, 60), 255).save(tmp_path / "floor.png")
+    settings = TINY | {"course.map": str(tmp_path / "floor.png"), "course.cell_m": 0.05, "learner.updates": 20}
+    job = Job.of(load_config("room", settings), 2, None)
+    shutil.rmtree(tmp_path)
+    assert run_job(job).passed_mean > 0
+
+
+def test_bad_input_is_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(InputError, match="no reward term 'crahs'"):
+        compare(["classic"], tmp_path / "new", overrides={"reward.crahs": 1})
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(InputError, match="not a report"):
+        compare(["classic"], tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("report.html", "mine")]
+
+
+def test_stored_runs_carry_a_version(tmp_path):
+    fixture = Path(__file__).with_name("trial-v1.json")
+    assert Trial.load(fixture).passed_mean == 4.5
+    (tmp_path / "new.json").write_text(fixture.read_text().replace('"format_version": 1', '"format_version": 2'))
+    with pytest.raises(InputError, match="Upgrade"):
+        Trial.load(tmp_path / "new.json")
