@@ -20,7 +20,7 @@ from ..export import to_network
 from ..judging import drivers, sample_observations
 from ..policy import Policy
 from .fitting import quantise
-from .integers import IntegerNetwork
+from .integers import InputScale, IntegerNetwork
 
 CLEAR_MM, UNKNOWN_MM = 0xFFFE, 0xFFFF
 MAX_WEIGHTS, MAX_INPUTS = 2_000_000, 4096
@@ -41,7 +41,7 @@ class ChipPolicy:
 
     @property
     def range_mm(self) -> int:
-        return round(1000 * self.spec.sensors.range_m)
+        return input_scale(self.spec).range_mm
 
     @property
     def weights_id(self) -> int:
@@ -74,7 +74,7 @@ def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolic
     with threadpool_limits(1, "blas"):  # Threads would change the order of additions, and so the rounding.
         obs = sample_observations(for_practice(policy.config), blundering, SAMPLE_CARS, SAMPLE_STEPS)
         obs = obs[:: 1 + len(obs) * max(network.sizes) // MAX_SAMPLE_VALUES]
-        return ChipPolicy(policy, spec, quantise(network, obs, round(1000 * spec.sensors.range_m)))
+        return ChipPolicy(policy, spec, quantise(network, obs, input_scale(spec)))
 
 
 class Decisions(NamedTuple):
@@ -105,6 +105,10 @@ def to_millimetres(scan_m: Floats) -> Array:
     """A scan as a board holds it."""
     scan_mm: Array = np.fmin(np.rint(scan_m * 1000).clip(0, CLEAR_MM), UNKNOWN_MM).astype(np.uint16)
     return scan_mm
+
+
+def input_scale(spec: Spec) -> InputScale:
+    return InputScale(round(1000 * spec.sensors.range_m), spec.observation.power)
 
 
 def _in_millimetres(spec: Spec) -> Spec:

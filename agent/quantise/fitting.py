@@ -5,16 +5,16 @@ import numpy as np
 from raydrive.sim.arrays import Doubles, Floats
 
 from ..dqn import Network
-from .integers import FULL, GAIN_BITS, MAX_SUM, MAX_WEIGHT, IntegerLayer, IntegerNetwork, input_levels
+from .integers import FULL, GAIN_BITS, MAX_SUM, MAX_WEIGHT, InputScale, IntegerLayer, IntegerNetwork
 
 HEADROOM = 1.3  # Over the largest value seen: the moments before a crash are rare, and must not be clipped.
 LEAST_PEAK = 0.4  # Of the layer's mean peak. A unit that slept through the sample may yet wake.
 DAMPING = 0.01
 
 
-def quantise(network: Network, obs: Floats, range_mm: int) -> IntegerNetwork:
+def quantise(network: Network, obs: Floats, inputs: InputScale) -> IntegerNetwork:
     """`obs` is (rows, inputs), from real episodes."""
-    exact, levels = obs.astype(np.float64), input_levels(obs, range_mm)
+    exact, levels = obs.astype(np.float64), inputs.levels(obs)
     worth = np.full(obs.shape[1], 1 / FULL)
     layers = []
     for weights, bias in network.layers[:-1]:
@@ -24,7 +24,7 @@ def quantise(network: Network, obs: Floats, range_mm: int) -> IntegerNetwork:
     # Only the differences between actions matter, and they are far smaller than the value that all five share.
     weights, bias = (array - array.mean(axis=-1, keepdims=True) for array in network.layers[-1])
     layers.append(_last_layer(weights * worth[:, None], levels, exact @ weights + bias))
-    return IntegerNetwork(range_mm, tuple(layers))
+    return IntegerNetwork(inputs, tuple(layers))
 
 
 def _hidden_layer(weights: Doubles, levels: Floats, sums: Doubles) -> IntegerLayer:

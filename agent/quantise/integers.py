@@ -10,7 +10,29 @@ FULL = 255  # Inputs and hidden units are levels from 0 to this.
 MAX_WEIGHT = 127
 MAX_SUM = 2**23 - 1  # An AVR adds in 24 bits.
 GAIN_BITS = 14
-INPUT_BITS = 16
+
+
+@dataclass(frozen=True)
+class InputScale:
+    """How the chip turns a distance into a level: as a 16-bit share of the range, raised to `power`."""
+
+    range_mm: int
+    power: int = 1
+
+    @property
+    def gain(self) -> int:
+        return (0xFFFF << 16) // self.range_mm
+
+    def levels(self, obs: Floats) -> Floats:
+        """Inputs from 0 to 1 as levels. They go back to whole millimetres first, so that each rounds as on the chip."""
+        squarings = range(self.power // 2)
+        for _ in squarings:
+            obs = np.sqrt(obs)
+        share = np.rint(obs * np.float32(self.range_mm)).astype(np.uint32) * np.uint32(self.gain) >> 16
+        for _ in squarings:
+            share = share * share >> 16
+        levels: Floats = (share * FULL + 0x8000 >> 16).astype(np.float32)
+        return levels
 
 
 @dataclass(frozen=True)
@@ -41,23 +63,12 @@ class IntegerLayer:
 
 @dataclass(frozen=True)
 class IntegerNetwork:
-    range_mm: int
+    inputs: InputScale
     layers: tuple[IntegerLayer, ...]
 
     def q_values(self, obs: Floats) -> Floats:
         """Whole-number scores that rank the actions. Their mean, the state's own value, has been left out."""
-        levels = input_levels(obs, self.range_mm)
+        levels = self.inputs.levels(obs)
         for layer in self.layers[:-1]:
             levels = layer.levels(levels)
         return self.layers[-1].sums(levels)
-
-
-def input_gain(range_mm: int) -> int:
-    return round((FULL << INPUT_BITS) / range_mm)
-
-
-def input_levels(obs: Floats, range_mm: int) -> Floats:
-    """Inputs from 0 to 1 as levels. They go by way of whole millimetres, as on the chip, so that ties round alike."""
-    scaled = np.rint(obs * np.float32(range_mm)).astype(np.int32) * input_gain(range_mm)
-    levels: Floats = ((scaled + (1 << INPUT_BITS - 1)) >> INPUT_BITS).astype(np.float32)
-    return levels

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from raydrive.agent.quantise import ChipPolicy
-from raydrive.agent.quantise.integers import GAIN_BITS, input_gain
+from raydrive.agent.quantise.chip import input_scale
+from raydrive.agent.quantise.integers import GAIN_BITS
 from raydrive.hil.protocol import VehicleKind
 from raydrive.hil.sources.resident import policy_id
 from raydrive.sim.arrays import Array
@@ -65,11 +66,12 @@ def _header(chip: ChipPolicy, tables: Tables, budget: Budget) -> str:
         },
         "The inputs. With RDP_PASSED_INPUT, the last is yours to set: RDP_FULL times the share of the goal passed.": {
             "FRAMES": spec.observation.frames,
+            "POWER": spec.observation.power,
             "COMMANDS": spec.observation.commands,
             "SPEED_INPUT": int(spec.observation.speed),
             "PASSED_INPUT": int(spec.observation.passed),
             "INPUTS": spec.inputs,
-            "INPUT_GAIN": f"{input_gain(chip.range_mm)}ul",
+            "INPUT_GAIN": f"{input_scale(spec).gain}ul",
         },
         "The network.": {
             "LAYERS": len(sizes) - 1,

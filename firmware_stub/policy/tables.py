@@ -7,7 +7,7 @@ import numpy as np
 from raydrive.agent.dqn import Network
 from raydrive.agent.judging import greedy
 from raydrive.agent.quantise import UNKNOWN_MM, ChipPolicy, Reference, to_millimetres
-from raydrive.agent.quantise.integers import input_levels
+from raydrive.agent.quantise.chip import input_scale
 from raydrive.hil.protocol.codec import centidegrees
 from raydrive.sim.arrays import Array
 from raydrive.sim.config import Slider
@@ -77,7 +77,7 @@ def _gears(chip: ChipPolicy) -> Tables:
     return {
         "next_gear": table.next_gear.astype(np.uint8),
         "velocity": table.velocity,
-        "speed": speed if chip.float32 else input_levels(speed, chip.range_mm).astype(np.uint8),
+        "speed": speed if chip.float32 else input_scale(chip.spec).levels(speed).astype(np.uint8),
     }
 
 

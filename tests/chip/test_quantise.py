@@ -10,7 +10,7 @@ from raydrive.agent.judging import greedy, sample_observations
 from raydrive.agent.policy import Policy
 from raydrive.agent.quantise import for_chip, judge, small_onnx
 from raydrive.agent.quantise.fitting import quantise
-from raydrive.agent.quantise.integers import FULL, MAX_SUM, input_levels
+from raydrive.agent.quantise.integers import FULL, MAX_SUM, InputScale
 from raydrive.agent.quantise.verdict import find_damage
 from support.chip import chip_of
 
@@ -34,11 +34,12 @@ def test_quantising_is_repeatable():
 
 
 @pytest.mark.parametrize("range_mm", [10, 255, 1800, 59_999, 60_000])
-def test_input_levels_span_a_byte(range_mm):
-    shares = np.arange(range_mm + 1) / range_mm
-    levels = input_levels(shares.astype(np.float32), range_mm)
+@pytest.mark.parametrize("power", [1, 2, 4])
+def test_input_levels_span_a_byte(range_mm, power):
+    shares = (np.arange(range_mm + 1) / range_mm) ** power
+    levels = InputScale(range_mm, power).levels(shares.astype(np.float32))
     assert (levels[0], levels[-1]) == (0, FULL)
-    assert np.abs(levels - FULL * shares).max() < 1
+    assert np.abs(levels - FULL * shares).max() < 0.55
 
 
 @pytest.mark.parametrize("scale", [0, 1e-20, 1, 1e8])
@@ -46,7 +47,7 @@ def test_no_input_can_overflow_24_bits(scale):
     network = Network([500, 3, 5])
     network.parameters[:] = scale
     obs = np.random.default_rng(0).random((50, 500), np.float32) ** 9
-    for layer in quantise(network, obs, 1800).layers:
+    for layer in quantise(network, obs, InputScale(1800)).layers:
         assert (FULL * np.abs(layer.weights).sum(axis=0) + np.abs(layer.bias)).max() <= MAX_SUM
         assert np.abs(layer.weights).max() <= 127
 

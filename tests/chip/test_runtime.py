@@ -5,9 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from raydrive.agent.export import to_network
-from raydrive.agent.quantise import CLEAR_MM, UNKNOWN_MM, ChipPolicy, Reference, for_chip, to_millimetres
-from raydrive.sim.config import with_overrides
+from raydrive.agent.quantise import CLEAR_MM, UNKNOWN_MM, Reference, for_chip, to_millimetres
+from raydrive.sim.config import Observation, with_overrides
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
 from support.chip import CompiledPolicy, chip_of, untrained, write_export
@@ -22,8 +21,16 @@ FAULTS = {
 }
 ODD_SHAPES = [
     ("classic", {"sensors.count": 1, "guard.hold_s": 0, "guard.near_m": 0}, [1]),
-    ("car", {"sensors.count": 5, "observation.frames": 3, "observation.commands": 2}, [7, 30, 3]),
-    ("car", {"sensors.count": 72, "sensors.range_m": 12.3456, "observation.frames": 1}, [270, 9]),
+    (
+        "car",
+        {"sensors.count": 5, "observation.frames": 3, "observation.commands": 2, "observation.power": 2},
+        [7, 30, 3],
+    ),
+    (
+        "car",
+        {"sensors.count": 72, "sensors.range_m": 12.3456, "observation.frames": 1, "observation.power": 4},
+        [270, 9],
+    ),
 ]
 
 
@@ -80,19 +87,24 @@ def test_c_matches_for_any_shape_and_on_every_threshold(preset, overrides, hidde
     assert policy.self_check()
 
 
-def test_float_c_matches_onnxruntime(tmp_path):
-    chip = chip_of("classic", float32=True)
+def test_the_runtime_knows_every_part_of_an_observation():
+    assert set(Observation.__struct_fields__) == {"frames", "power", "commands", "speed", "passed"}
+
+
+@pytest.mark.parametrize("name", ["classic", "rover"])
+def test_float_c_matches_onnxruntime(name, tmp_path):
+    chip = chip_of(name, float32=True)
     scans, reference = faulty_episodes(chip, cars=20, steps=200), Reference(chip, 20)
-    wanted = np.stack([chip.policy.q_values(reference.observe(scan)) for scan in scans.swapaxes(0, 1)], axis=1)
     policy = compiled(chip, tmp_path)
-    np.testing.assert_allclose(policy.replay(scans, 300, False)[0], wanted, rtol=1e-5, atol=1e-5)
+    scores, decisions = policy.replay(scans, round(1000 * chip.spec.sensors.min_range_m), False)
+    for step, scan in enumerate(scans.swapaxes(0, 1)):
+        np.testing.assert_allclose(scores[:, step], chip.policy.q_values(reference.observe(scan)), rtol=1e-5, atol=1e-5)
+        reference.pilot.command(decisions[:, step, 0].astype(np.int64))
     assert policy.self_check()
 
 
 def test_float_c_stops_when_its_scores_overflow(tmp_path):
-    chip = chip_of("classic", float32=True)
-    network = to_network(chip.policy)
-    write_export(ChipPolicy(chip.policy, chip.spec, network), tmp_path)
+    write_export(chip_of("classic", float32=True), tmp_path)
     model = tmp_path / "rdp_model.c"
     model.write_text(re.sub(r"e[-+]0\df", "e+30f", model.read_text()))
     _, decisions = CompiledPolicy(tmp_path).replay(np.full((1, 3, 16), 900), 300, False)

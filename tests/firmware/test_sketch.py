@@ -81,13 +81,14 @@ def test_it_boots_at_rest_and_describes_itself(bench):
     assert bench.uno.duties == (0, 0)
 
 
-@pytest.mark.parametrize("truth_m", [ROOM_M, np.geomspace(0.1, 1.79, 16), np.full(16, 0.1), np.full(16, 1.0)])
+@pytest.mark.parametrize("truth_m", [ROOM_M, np.geomspace(0.03, 1.79, 16), np.full(16, 0.2), np.full(16, 1.0)])
 def test_ranges_are_within_two_percent_and_on_schedule(bench, truth_m):
     bench.uno.set_ranges(truth_m)
     bench.wait(340)
     scans = bench.wait(2000)
     assert len(scans) == 40
-    np.testing.assert_allclose([scan.ranges_m for scan in scans], [truth_m] * 40, rtol=0.02)
+    # Other interrupts can delay an echo's edge by some microseconds. 4 mm is 2% of 0.2 m.
+    np.testing.assert_allclose([scan.ranges_m for scan in scans], [truth_m] * 40, rtol=0, atol=0.004)
     assert max(max(scan.ages) for scan in scans) == 13
 
 

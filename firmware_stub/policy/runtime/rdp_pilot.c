@@ -37,9 +37,13 @@ static rdp_level proximity(uint16_t distance_mm) {
     const uint16_t closeness_mm = (uint16_t)(RDP_RANGE_MM - distance_mm);
     if (closeness_mm == 0) return 0;
 #if RDP_FLOAT32
-    return (float)closeness_mm * (1.0f / RDP_RANGE_MM);
+    float share = (float)closeness_mm * (1.0f / RDP_RANGE_MM);
+    for (int power = 1; power < RDP_POWER; power *= 2) share *= share;
+    return share;
 #else
-    return (rdp_level)((closeness_mm * (uint32_t)RDP_INPUT_GAIN + 0x8000u) >> 16);
+    uint16_t share = (uint16_t)(closeness_mm * (uint32_t)RDP_INPUT_GAIN >> 16); /* Of 0xFFFF. */
+    for (int power = 1; power < RDP_POWER; power *= 2) share = (uint16_t)((uint32_t)share * share >> 16);
+    return (rdp_level)(((uint32_t)share * RDP_FULL + 0x8000u) >> 16);
 #endif
 }
 
