@@ -17,6 +17,9 @@ TOURED_ROUNDS = 12
 class Lesson:
     """`values` and `preferences` are what to show: an episode's effect on them appears only when its walk ends."""
 
+    walk: Walk | None
+    steps: int  # How far along it the walker is.
+
     def __init__(self, method: Method, seed: int = 0) -> None:
         self._seed, self._own_pits = seed, method.grid.pits
         self._begin(method)
@@ -89,8 +92,7 @@ class Lesson:
         yield from [None] * 5
 
     def _drop_walk(self) -> None:
-        self.walk: Walk | None = None
-        self.steps = 0
+        self.walk, self.steps = None, 0
         self._refresh()
 
     def _refresh(self) -> None:

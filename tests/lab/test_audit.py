@@ -11,7 +11,7 @@ from support.tools import raydrive, raydrive_json
 FLAWED = {
     "hurry": lambda facts: facts.happened,
     "effort": lambda facts: (facts.action != 4) * facts.alive,
-    "clearance": lambda facts: facts.nearest_m * facts.alive,
+    "leftward": lambda facts: (facts.turn_deg_s < 0) * facts.alive,
 }
 
 
@@ -57,8 +57,8 @@ def test_pay_for_reversals_pays_for_dithering():
     assert blamed("classic", reversal=0.05)["dither_pays"] == "reversal"
 
 
-def test_pay_for_turning_pays_for_circling():
-    assert blamed("room", turning=10)["circling_pays"] == "turning"
+def test_pay_for_turning_left_pays_for_circling():
+    assert blamed("room", leftward=0.1)["circling_pays"] == "leftward"
 
 
 def test_a_reward_that_ignores_crashes_is_a_finding():

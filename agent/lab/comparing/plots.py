@@ -1,6 +1,7 @@
 """The pictures of a comparison."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -30,7 +31,12 @@ PAPER_PLOTS = {
     "mean.score": f"Score, mean of {WINDOW} episodes",
 }
 WIDTH = 10
-STYLE = {"axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": 11, "text.parse_math": False}
+STYLE: dict[Any, Any] = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "text.parse_math": False,
+}
 
 
 def held_out(results: Sequence[Result]) -> Figure:

@@ -19,7 +19,8 @@ def parse_sweep(texts: Sequence[str]) -> Sweep:
     sweep: dict[str, list[str]] = {}
     for text in texts:
         key, _, listed = (part.strip() for part in text.partition("="))
-        values, depth = [], 0
+        values: list[str] = []
+        depth = 0
         for piece in listed.split(","):
             values.append(f"{values.pop()},{piece.strip()}" if depth else piece.strip())
             depth += piece.count("[") - piece.count("]")
