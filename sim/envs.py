@@ -39,7 +39,7 @@ class _Face:
         self._view: EnvView | None = None
         self._started = False
 
-    def _spaces(self) -> tuple[gym.spaces.Box, gym.spaces.Discrete[np.int64]]:
+    def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
         return gym.spaces.Box(0, 1, (self.task.inputs,), np.float32), gym.spaces.Discrete(self.task.actions)
 
     def _start(self, seeds: Ints | None, generator: np.random.Generator) -> Floats:

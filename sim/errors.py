@@ -35,8 +35,9 @@ def suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
     """A sentence that offers the nearest of `known` to a mistyped word."""
     from difflib import get_close_matches
 
-    known = list(known)
-    word = word.lower()[:200]
-    nearest = [key for key in known if key.endswith(f".{word.rpartition('.')[2]}")]
-    nearest = nearest or get_close_matches(word, known, n=1, cutoff=0.6 if list_all else 0)
+    known, word = list(known), word.lower()[:200]
+    # A dotted key may have been put in the wrong table, so its last part is matched first.
+    last = get_close_matches(word.rpartition(".")[2], {key.rpartition(".")[2] for key in known}, n=1)
+    alike = [key for key in known if [key.rpartition(".")[2]] == last]
+    nearest = get_close_matches(word, alike or known, n=1, cutoff=0.6 if list_all and not alike else 0)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."

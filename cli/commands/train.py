@@ -8,7 +8,7 @@ from typer import Argument, Option
 from raydrive.sim.errors import InputError
 
 from ..options import Force, Json, Overrides, Terms
-from ..output import print_json, progress_bar
+from ..output import note, print_json, progress_bar
 from ..viewing import Record, linger, training_window
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def command(
     view = training_window(watch, terms, record, force)  # Its process loads while this one does.
     from raydrive.agent import runs
 
+    if not resume:
+        _audit(config or "classic", overrides, terms)
     with view as window:
         with training_bar(window.update if window else None) as watcher:
             if resume:
@@ -59,6 +61,17 @@ def command(
             print(f'Next: raydrive eval "{run.folder}", or raydrive watch "{run.folder}"')
         if window:
             linger(window)
+    if record:
+        note(f"Saved {record}")
+
+
+def _audit(config: str, overrides: list[str] | None, terms: Path | None) -> None:
+    from raydrive.agent.lab import audit_if_changed
+    from raydrive.sim.config import load_config
+    from raydrive.sim.rewards import TermsFile
+
+    for line in audit_if_changed(load_config(config, overrides), TermsFile.read(terms).load() if terms else None):
+        note(line)
 
 
 @contextmanager

@@ -1,0 +1,53 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from raydrive.agent import Policy
+from raydrive.sim import InputError
+
+CLASSIC = "raydrive.sim.envs:raydrive/Classic-v0"
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", ["Classic", "Paper", "Rover", "Room"])
+def test_gymnasium_accepts_the_environment(name):
+    check_env(gym.make(f"raydrive.sim.envs:raydrive/{name}-v0").unwrapped, skip_render_check=name != "Classic")
+
+
+def test_the_vector_environment_matches_gymnasiums_own_batching_across_restarts():
+    native, reference = gym.make_vec(CLASSIC, 5), gym.make_vec(CLASSIC, 5, vectorization_mode="sync")
+    assert type(native).__name__ == "DriveVectorEnv"
+    np.testing.assert_array_equal(native.reset(seed=7)[0], reference.reset(seed=7)[0])
+    generator, ends = np.random.default_rng(0), 0
+    for _ in range(400):
+        actions = generator.integers(5, size=5)
+        ours, theirs = native.step(actions), reference.step(actions)
+        for our_part, their_part in zip(ours[:4], theirs[:4], strict=True):
+            np.testing.assert_allclose(our_part, their_part, rtol=1e-6)
+        ends += ours[2].sum()
+    assert ends > 10
+
+
+@pytest.mark.parametrize(("sees_count", "expected"), [(False, (False, True)), (True, (True, False))])
+def test_the_last_pass_terminates_only_if_the_policy_can_see_the_count(sees_count, expected):
+    env, policy = (
+        gym.make(CLASSIC, overrides={"episode.passes": 2, "observation.passed": sees_count}),
+        Policy.load("classic"),
+    )
+    (obs, info), ends = env.reset(seed=0), (False, False)
+    while not any(ends):
+        obs, _, *ends, info = env.step(policy.act(obs[None, :16])[0])
+    assert tuple(ends) == expected
+    assert info["passed"] == 2 and info["is_success"]
+
+
+@pytest.mark.parametrize("action", [5, -1])
+def test_an_action_out_of_range_is_refused(action):
+    env, envs = gym.make(CLASSIC, disable_env_checker=True), gym.make_vec(CLASSIC, 2)
+    env.reset()
+    envs.reset()
+    with pytest.raises(InputError, match="0 to 4"):
+        env.step(action)
+    with pytest.raises(InputError, match="0 to 4"):
+        envs.step(np.array([0, action]))
