@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from raydrive.sim.arrays import Doubles
 from raydrive.sim.config import Config, Room, for_practice
 from raydrive.sim.errors import InputError, check_version
 from raydrive.sim.files import write_atomically
@@ -108,11 +109,12 @@ def _train_and_score(job: Job, config: Config) -> Trial:
         name: [getattr(check, name) for check in session.checks] for name in ("update", "episodes", "passed_mean")
     }
     score = float(played["passes"].mean()), float(played["succeeded"].mean())
-    return Trial(job.seed, *score, outcomes, _curves(session), checks, time.thread_time() - started)
+    curves = curves_of(dict(zip(session.trainer.columns, session.trainer.log.T, strict=True)))
+    return Trial(job.seed, *score, outcomes, curves, checks, time.thread_time() - started)
 
 
-def _curves(session: Session) -> dict[str, list[float]]:
-    log = dict(zip(session.trainer.columns, session.trainer.log.T, strict=True))
+def curves_of(log: dict[str, Doubles]) -> dict[str, list[float]]:
+    """A few hundred points from the columns of a run's metrics."""
     updates = log["update"]
     measures = {name: log[name] for name in log if name in ("passes", "score") or name.startswith("reward.")}
     curves = {"episode": np.arange(1.0, len(updates) + 1), "update": updates, "passes": log["passes"]}
