@@ -60,5 +60,5 @@ def _print_comparison(comparison: "Comparison") -> None:
         if len(comparison.pairs) <= MOST_PAIRS or pair.better == best.name:
             better, worse, verdict, probability = pair.cells
             print(f"Is {better} better than {worse}?\n  {verdict}. P(a run of it wins) = {probability}")
-    counts = f"{comparison.trained} runs trained, {comparison.reused} reused and {len(comparison.failed)} failed"
+    counts = f"Runs: {comparison.trained} trained, {comparison.reused} reused and {len(comparison.failed)} failed"
     print(f"{counts}. The report is {comparison.report}")

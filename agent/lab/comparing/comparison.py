@@ -1,7 +1,7 @@
 """Doing the runs that a comparison still lacks, and summing them up."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import CancelledError, as_completed
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -106,6 +106,8 @@ def _run_all(
         for done, future in enumerate(as_completed(keys), 1):
             try:
                 outcome: Trial | str = future.result()
+            except CancelledError:
+                raise  # It is the executor that failed, and not the run.
             except Exception as error:
                 outcome = str(error) if isinstance(error, RaydriveError) else f"{type(error).__name__}: {error}"
             yield keys[future], outcome

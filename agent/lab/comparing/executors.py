@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -13,8 +13,6 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from raydrive.sim.errors import InputError, LinkError
-
-from .trial import code_hash
 
 CONNECT_S = 10
 
@@ -72,6 +70,8 @@ def cluster(address: str) -> Iterator[Executor]:
         raise InputError('--scheduler needs an extra. In raydrive\'s folder, run: pip install ".[cluster]"')
     from distributed import Client
 
+    from .trial import code_hash  # Not at the top, or a new worker would load the trainer before it ignores Ctrl-C.
+
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except ValueError as error:
@@ -91,5 +91,9 @@ def cluster(address: str) -> Iterator[Executor]:
         executor = client.get_executor(pure=False)
         try:
             yield executor
+        except CancelledError:
+            raise LinkError(
+                f"The scheduler at {address} was lost. The runs that finished are kept; the same command does the rest."
+            ) from None
         finally:
             executor.shutdown(wait=False)  # Cancels what is left.
