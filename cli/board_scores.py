@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from .output import note, print_json, progress_bar
 
-EPISODES = 3  # An Uno takes about half a minute over each.
+EPISODES = 1  # An Uno takes over a minute for each.
 
 
 def score_board(

@@ -8,7 +8,7 @@ from time import monotonic
 
 import numpy as np
 
-from raydrive.agent.judging import Evaluation, Score, drive
+from raydrive.agent.judging import Episodes, Evaluation, Score, drive
 from raydrive.agent.judging.evaluation import scenario_for
 from raydrive.agent.policy import Policy
 from raydrive.agent.quantise import Reference, for_chip, to_millimetres
@@ -100,7 +100,7 @@ class BoardDriver:
 def evaluate_board(
     policy: Policy | str | Path,
     port: PortSettings | str,
-    episodes: int = 3,
+    episodes: int = 1,
     seed: int = 0,
     overrides: Overrides = None,
     progress: Callable[[float, str], object] = lambda *_: None,
@@ -114,11 +114,19 @@ def evaluate_board(
         )
     with closing(Port(PortSettings(port) if isinstance(port, str) else port)) as link:
         processor = Processor(link, policy)
-        driver, records = BoardDriver(processor, policy), []
+        driver = BoardDriver(processor, policy)
+        records: list[Episodes] = []
+
+        def reporting(fleet: Fleet) -> Ints:
+            passed, goal = int(fleet.simulator.passed[0]), config.episode.passes
+            seconds = fleet.simulator.cars["tick"][0] * config.episode.tick_s
+            share = passed / goal if goal else seconds / config.episode.time_limit_s
+            progress((len(records) + share) / episodes, f"episode {len(records) + 1}, {passed} passed")
+            return driver(fleet)
+
         for index in range(episodes):
-            progress(index / episodes, f"episode {index + 1} of {episodes}")
             driver.fresh = True
-            records.append(drive(config, driver, seeds[index : index + 1]))
+            records.append(drive(config, reporting, seeds[index : index + 1]))
         progress(1, "")
     played, times_us = np.concatenate(records), np.percentile(driver.times_us, [50, 99, 100]).tolist()
     return BoardEvaluation(

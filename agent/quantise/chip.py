@@ -55,6 +55,8 @@ class ChipPolicy:
 def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolicy:
     """Quantise a policy to 8 bits, unless `float32`. The same file always gives the same result on one computer."""
     policy = Policy.load(policy)
+    if policy.metadata.get("precision") == "int8":
+        raise InputError(f"{policy.path} is already in 8 bits. Use the policy.onnx of its run.")
     network, spec = to_network(policy), _in_millimetres(policy.spec)
     if not np.isfinite(network.parameters).all():
         raise InputError(f"The weights in {policy.path} are not all finite. Train it again.")

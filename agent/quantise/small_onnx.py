@@ -1,17 +1,17 @@
 """An ONNX file whose hidden layers' weights are stored in 8 bits."""
 
+import msgspec
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..export import to_network
-from ..policy import Policy
+from ..policy import METADATA_KEY, Policy
 from .chip import for_chip
 from .integers import FULL, IntegerNetwork
 
 
 def small_onnx(policy: Policy) -> Policy:
-    """The file has the same inputs, outputs and metadata.
+    """The file has the same inputs and outputs, and its metadata gains `precision`.
 
     onnxruntime folds Cast and Mul into float weights as it loads, so the file is smaller and runs just as fast.
     The last layer is left alone, since its outputs must stay Q-values.
@@ -21,7 +21,7 @@ def small_onnx(policy: Policy) -> Policy:
     model = onnx.load_from_string(policy.model)
     graph = model.graph
     stored, unpacking = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}, []
-    worth = np.full(to_network(policy).sizes[0], 1 / FULL)
+    worth = np.full(policy.spec.inputs, 1 / FULL)
     for name, layer in zip(list(stored)[::2], quantised.layers[:-1], strict=False):
         del stored[name]
         stored[f"{name}_int8"] = layer.weights.astype(np.int8)
@@ -35,4 +35,5 @@ def small_onnx(policy: Policy) -> Policy:
         worth = layer.level_worth
     tensors = [numpy_helper.from_array(array, name) for name, array in stored.items()]
     graph.CopyFrom(helper.make_graph([*unpacking, *graph.node], graph.name, graph.input, graph.output, tensors))
+    helper.set_model_props(model, {METADATA_KEY: msgspec.json.encode(policy.metadata | {"precision": "int8"}).decode()})
     return Policy(model.SerializeToString(), policy.path)

@@ -12,7 +12,7 @@ from ..judging.drivers import QFunction
 from ..judging.evaluation import Z_95
 from ..policy import Policy
 
-PROGRESS_TOLERANCE = 0.02  # Of the float policy's passes, or of its distance where there is nothing to pass.
+PASSES_TOLERANCE = 0.02  # Of the float policy's. In a room, passes are the ground covered.
 SUCCESS_TOLERANCE = 0.05  # Of all episodes.
 
 
@@ -28,13 +28,12 @@ def judge(policy: Policy, exported: QFunction, episodes: int = 1000, seed: int =
     config, seeds = policy.config, evaluation_seeds(seed, episodes)
     before, after = (drive(config, greedy(driver), seeds) for driver in (policy, exported))
     goal = config.episode.passes
-    return Verdict(Score.of(before, goal), Score.of(after, goal), find_damage(before, after, goal))
+    return Verdict(Score.of(before, goal), Score.of(after, goal), find_damage(before, after))
 
 
-def find_damage(before: Episodes, after: Episodes, goal: int) -> str | None:
-    field, words = ("passes", "passes") if goal else ("distance_m", "metres driven")
-    if _surely_lost(before[field], after[field]) > PROGRESS_TOLERANCE * before[field].mean():
-        return f"{words} fell from {before[field].mean():.1f} to {after[field].mean():.1f}"
+def find_damage(before: Episodes, after: Episodes) -> str | None:
+    if _surely_lost(before["passes"], after["passes"]) > PASSES_TOLERANCE * before["passes"].mean():
+        return f"passes fell from {before['passes'].mean():.1f} to {after['passes'].mean():.1f}"
     if _surely_lost(before["succeeded"], after["succeeded"]) > SUCCESS_TOLERANCE:
         return f"success fell from {before['succeeded'].mean():.1%} to {after['succeeded'].mean():.1%}"
     return None

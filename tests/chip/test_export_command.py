@@ -83,7 +83,7 @@ def test_onnx_is_the_runs_own_file_and_int8_never_replaces_it(tmp_path):
         export.command(str(tmp_path), copy, int8=True, force=True)
     export.command(str(tmp_path), small, int8=True, episodes=10)
     assert small.stat().st_size < copy.stat().st_size / 2
-    with pytest.raises(InputError, match=r"policy\.onnx of its run"):
+    with pytest.raises(InputError, match="already in 8 bits"):
         export.command(str(small), tmp_path / "c", export.Format.C)
 
 

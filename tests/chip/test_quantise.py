@@ -59,27 +59,23 @@ def test_a_damaged_network_is_found_out_by_driving():
     assert "passes fell" in judge(chip.policy, coarse, episodes=40).damage
 
 
-def episodes(passes, distance_m=1.0):
-    passes = np.asarray(passes)
-    return np.rec.fromarrays(
-        [passes, passes == 100, np.resize(distance_m, len(passes))], names="passes,succeeded,distance_m"
-    )
+def episodes(passes):
+    return np.rec.fromarrays([passes, np.equal(passes, 100)], names="passes,succeeded")
 
 
 def test_only_a_clear_loss_is_damage():
     perfect = episodes([100] * 1000)
-    assert find_damage(perfect, episodes([100] * 990 + [0] * 10), 100) is None
-    assert find_damage(perfect[:3], episodes([100, 100, 0]), 100) is None
-    assert find_damage(episodes([50] * 1000), perfect, 100) is None
-    assert "passes fell" in find_damage(perfect, episodes([100] * 950 + [0] * 50), 100)
-    assert "success fell" in find_damage(perfect, episodes([100] * 800 + [99] * 200), 100)
-    assert "metres" in find_damage(episodes([0] * 50, 80.0), episodes([0] * 50, 3.0), 0)
+    assert find_damage(perfect, episodes([100] * 990 + [0] * 10)) is None
+    assert find_damage(perfect[:3], episodes([100, 100, 0])) is None
+    assert find_damage(episodes([50] * 1000), perfect) is None
+    assert "passes fell" in find_damage(perfect, episodes([100] * 950 + [0] * 50))
+    assert "success fell" in find_damage(perfect, episodes([100] * 800 + [99] * 200))
 
 
 def test_the_small_onnx_file_is_a_policy_like_any_other(obs):
     policy = Policy.load("classic")
     small = small_onnx(policy)
     onnx.checker.check_model(onnx.load_from_string(small.model), full_check=True)
-    assert len(small.model) < len(policy.model) / 2 and small.metadata == policy.metadata
+    assert len(small.model) < len(policy.model) / 2 and small.metadata == policy.metadata | {"precision": "int8"}
     q = to_network(policy).q_values(obs)
     assert np.abs(small.q_values(obs) - q).mean() < 0.02 * q.std()

@@ -12,7 +12,7 @@ from raydrive.hil.protocol import Command, Decoder, Hello, Scan, State, encode
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
-from support.chip import chip_of, firmware_for
+from support.chip import chip_of, firmware_for, paint_stack, untouched_bytes
 from support.uno import Uno, UnoOnPort, build_sketch, ring_wiring
 
 POLICY, BUTTON, STILL = "rover-sonar", 2, (0, 0)
@@ -24,9 +24,14 @@ def sketch(tmp_path_factory):
     return build_sketch(firmware_for(chip_of(POLICY), tmp_path_factory.mktemp("uno"), Mode.STANDALONE))
 
 
+def channels():
+    return chip_of(POLICY).spec.sensors.count
+
+
 class Robot:
     def __init__(self, elf, button_down=False):
-        self.uno, self.decoder, self.scans = Uno(elf, ring_wiring(16)), Decoder(), []
+        self.uno, self.decoder, self.scans = Uno(elf, ring_wiring(channels())), Decoder(), []
+        paint_stack(self.uno, elf)
         self.uno.set_pin(BUTTON, not button_down)
         self.duties = set()
         self.wait(500)
@@ -61,9 +66,9 @@ def test_dead_sensors_stop_it_until_the_next_press(sketch):
     robot = Robot(sketch)
     robot.press()
     robot.wait(200)
-    robot.uno.set_ranges([math.nan] + [math.inf] * 15)
+    robot.uno.set_ranges([math.nan] + [math.inf] * (channels() - 1))
     assert robot.wait(1200).state is State.TIMED_OUT
-    robot.uno.set_ranges([math.inf] * 16)
+    robot.uno.set_ranges([math.inf] * channels())
     robot.duties.clear()
     assert robot.wait(600).state is State.TIMED_OUT and robot.duties == {STILL}
     robot.press()
@@ -81,6 +86,7 @@ def test_it_drives_a_simulated_robot_by_its_own_sonars(sketch):
         left, right = np.array(robot.uno.duties) * FULL_SPEED_M_S / 255
         scan = simulator.step(np.array([[500 * (left + right), 0, 1000 * (left - right) / TRACK_M]], np.int16))
     assert simulator.passed[0] >= 1 and not simulator.crashed[0]
+    assert untouched_bytes(robot.uno, sketch) >= 256
 
     # The scans that it reported, put through the reference, give the actions that it reported.
     reference, moving = Reference(chip_of(POLICY), reflex=True, min_mm=20), 0
