@@ -3,13 +3,17 @@
 from .avoider import avoider
 from .drivers import Driver, greedy, idle, random
 from .evaluation import Evaluation, Score, baselines, evaluate
+from .habits import Habits
+from .robustness import Stress, stress
 from .rollout import Episodes, drive, sample_observations
 
 __all__ = [
     "Driver",
     "Episodes",
     "Evaluation",
+    "Habits",
     "Score",
+    "Stress",
     "avoider",
     "baselines",
     "drive",
@@ -18,4 +22,5 @@ __all__ = [
     "idle",
     "random",
     "sample_observations",
+    "stress",
 ]

@@ -23,6 +23,7 @@ TURNS_DEG = (10, 20, 35, 50, 75, 110)  # A steering vehicle turns through one of
 SLIDES = (0.5, 1, 1.5, 2, 3, 4)  # A slider moves aside by this many of its widths.
 BERTH = 0.5  # In widths of the vehicle: danger falls by a factor of e over this gap.
 EFFORT, COMPASS = 0.02, 0.12  # The cost of the largest manoeuvre, and of pointing a radian off the corridor.
+HARMLESS = 0.1  # No danger under this is worth steering for.
 CALM, ALARM = 0.2, 0.45  # It speeds up under the one danger, and slows down over the other.
 
 
@@ -55,7 +56,7 @@ class _Script:
         gear = fleet.pilot.gear
         levels = np.ceil(fleet.pilot.observer.proximity.T * (LEVELS - 1)).astype(np.int64)
         danger: Floats = self._table.take(levels + self._channel_rows + self._first_row[gear, fleet.action], 0).max(0)
-        cost = danger + self._effort
+        cost = np.maximum(danger, HARMLESS) + self._effort
         # Carrying on is a little cheaper, or it would dither between two ways round.
         cost -= EFFORT * (self._first_action == fleet.action[:, None])
         if isinstance(fleet.config.course, Corridor) and not self._slides:

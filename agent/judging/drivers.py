@@ -28,7 +28,6 @@ def idle(fleet: Fleet) -> Ints:
 
 def random(fleet: Fleet) -> Ints:
     cars = fleet.simulator.cars
-    shares: Floats = episode_shares(
-        cars["seed"], cars["step"].astype(np.int64) + 1000
-    )  # Clear of the settings' numbers.
+    draw = cars["step"].astype(np.int64) + 1000  # Clear of the settings' numbers.
+    shares: Floats = episode_shares(cars["seed"], draw)
     return (shares * len(ACTIONS)).astype(np.int64)

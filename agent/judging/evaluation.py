@@ -16,10 +16,12 @@ from raydrive.sim.seeds import evaluation_seeds
 
 from ..policy import Policy
 from . import drivers
+from .avoider import avoider
 from .rollout import Episodes, drive
 
 Interval = tuple[float, float]
 Z_95 = 1.959964
+AVOIDER_EPISODES = 100
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,16 @@ def scenario_for(policy: Policy, overrides: Overrides = None) -> Config:
 
 
 def baselines(config: Config, episodes: int = 1000, seed: int = 0) -> dict[str, Score]:
-    """Drivers that have learnt nothing. The random one chooses anew on each tick."""
+    """Drivers that have learnt nothing. The random one chooses anew on each tick.
+
+    The avoider's episodes are as long as a policy's, so it drives only the first few.
+    """
     seeds, each_tick = evaluation_seeds(seed, episodes), with_overrides(config, {"episode.ticks_per_decision": 1})
-    played = {"idle": drive(config, drivers.idle, seeds), "random": drive(each_tick, drivers.random, seeds)}
+    played = {
+        "avoider": drive(config, avoider, seeds[:AVOIDER_EPISODES]),
+        "idle": drive(config, drivers.idle, seeds),
+        "random": drive(each_tick, drivers.random, seeds),
+    }
     return {name: Score.of(records, config.episode.passes) for name, records in played.items()}
 
 

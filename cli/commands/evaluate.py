@@ -1,3 +1,4 @@
+import shlex
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,13 +10,20 @@ from ..output import print_json, print_table
 from ..rig_options import Baud
 
 if TYPE_CHECKING:
-    from raydrive.agent.judging import Score
+    from raydrive.agent.judging import Habits, Score
+
+SEEDS_SHOWN = 8
+ADVICE = {
+    "circling": "a negative reward.turning discourages that",
+    "dithering": "a negative reward.reversal discourages that",
+    "stalling": "raise reward.progress, or see whether a dead channel makes the guard stop it",
+}
 
 
 def command(
     policy: PolicyName = "classic",
     episodes: Annotated[
-        int | None, Option(min=1, max=1_000_000, help="How many episodes to score.", show_default="1000; 3 on a board")
+        int | None, Option(min=1, max=1_000_000, help="How many episodes to score.", show_default="1000; 1 on a board")
     ] = None,
     seed: Seed = 0,
     overrides: Overrides = None,
@@ -23,31 +31,43 @@ def command(
     baud: Baud = None,
     json: Json = False,
 ) -> None:
-    """Score a policy on unseen episodes, beside drivers that have learnt nothing."""
+    """Score a policy on unseen episodes, beside a scripted avoider and drivers that have learnt nothing."""
     if port:
         score_board(policy, port, baud, episodes, seed, overrides, json)
         return
     episodes = episodes or 1000
-    from raydrive.agent.judging import baselines, evaluate
+    from raydrive.agent.judging import Habits, baselines, evaluate
 
     result = evaluate(policy, episodes, seed, overrides)
-    others = baselines(result.config, episodes, seed)
+    habits, others = Habits.of(result.played, result.config), baselines(result.config, episodes, seed)
     if json:
-        print_json(asdict(result.score) | {"baselines": others})
-    else:
-        print_scores({"policy": result.score} | others)
+        print_json(asdict(result.score) | asdict(habits) | {"baselines": others})
+        return
+    print_scores({"policy": result.score} | others)
+    _print_habits(habits)
+    if habits.crash_seeds:
+        settings = [word for override in overrides or () for word in ("--set", override)]
+        print(f"Seeds of the earliest crashes: {', '.join(map(str, habits.crash_seeds[:SEEDS_SHOWN]))}")
+        print("To see one:", shlex.join(["raydrive", "watch", policy, "--seed", str(habits.crash_seeds[0]), *settings]))
 
 
 def print_scores(scores: dict[str, "Score"]) -> None:
+    episodes = next(iter(scores.values())).episodes
     rows = [
         [
-            name,
+            name if score.episodes == episodes else f"{name} ({score.episodes})",
             f"{score.passed_mean:.1f} [{score.passed_ci[0]:.1f}, {score.passed_ci[1]:.1f}]",
-            f"{score.success_rate:.1%} [{100 * score.success_ci[0]:.1f}, {100 * score.success_ci[1]:.1f}]",
+            f"{score.success_rate:.1%} [{100 * score.success_ci[0]:.0f}, {100 * score.success_ci[1]:.0f}]",
             f"{score.crash_rate:.1%}",
             f"{score.speed_mean:.2f}",
         ]
         for name, score in scores.items()
     ]
-    episodes = next(iter(scores.values())).episodes
     print_table(["Driver", "Passes", "Success", "Crashes", "m/s"], rows, f"{episodes:,} episodes, with 95% intervals")
+
+
+def _print_habits(habits: "Habits") -> None:
+    print("Crashes: {wall:,} into a wall, {obstacle:,} into an obstacle".format(**habits.hit))
+    print(f"Reversals: {habits.reversals_per_s:.1f} a second")
+    for name in habits.habits:
+        print(f"It is {name} in {getattr(habits, name):.0%} of episodes: {ADVICE[name]}.")

@@ -74,8 +74,8 @@ class Plans:
         room, labels = self._room, ndimage.label(fits)[0]
         if not fits.any():
             raise InputError(
-                f"The vehicle fits nowhere in {room.map or 'the room'}. In a map the floor is light and walls are dark; "
-                f"is a pixel really {self.cell_m:g} m?"
+                f"The vehicle fits nowhere in {room.map or 'the room'}. "
+                f"In a map the floor is light and walls are dark. Is a pixel really {self.cell_m:g} m?"
             )
         if room.inside_m is not None:
             column, row = (int(metres / self.cell_m) for metres in room.inside_m)
