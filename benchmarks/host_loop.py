@@ -17,8 +17,9 @@ import numpy as np
 from raydrive.agent.policy import Policy
 from raydrive.hil import BoardServer, PortSettings, SimSource, drive, open_replay
 from raydrive.hil.link.port import Port
-from raydrive.hil.protocol import State
+from raydrive.hil.protocol import AT_REST, State
 from raydrive.hil.sources.board import BoardSource
+from raydrive.sim.pilot import STOP
 
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
 ROUNDS, STEPS = 7, 2000
@@ -64,6 +65,20 @@ def through_command(name, *options):
         yield json.loads(done.stdout)["latency_us"]
 
 
+def woken_call_us(policy):
+    """A bare call made as the loop makes it: on waking from a wait for a board, with the caches gone cold."""
+    feed, times = {"obs": np.zeros((1, policy.spec.inputs), np.float32)}, []
+    with BoardServer(policy.config, lockstep=True) as server, BoardSource(Port(PortSettings(server.port))) as source:
+        for _ in range(STEPS // 4):
+            while not source.read(1):
+                pass
+            start = time.perf_counter()
+            policy.session.run(["q"], feed)
+            times.append(time.perf_counter() - start)
+            source.send(STOP, AT_REST, armed=False)
+    return 1e6 * statistics.median(times)
+
+
 def show(label, policy, runs):
     rows = [(run["p50"], run["p99"], run["p50"] / bare_call_us(policy)) for run in runs]
     p50, p99, ratio = np.median(rows, axis=0)
@@ -72,7 +87,9 @@ def show(label, policy, runs):
 
 def host_work(name):
     policy = Policy.load(name)
-    print(f"{name}: a bare onnxruntime call takes {bare_call_us(policy):.1f} us")
+    print(
+        f"{name}: a bare onnxruntime call takes {bare_call_us(policy):.1f} us, or {woken_call_us(policy):.1f} on waking"
+    )
     show("bytes in to bytes out, back to back", policy, from_memory(policy))
     with BoardServer(policy.config, lockstep=True) as server:
         options = "--port", server.port, "--arm", "--steps", str(STEPS)

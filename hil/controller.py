@@ -27,8 +27,12 @@ class Controller:
     def __init__(self, policy: Policy, *, reflex: bool = True, min_range_m: float | None = None) -> None:
         self.policy, self.spec, self.period_s = policy, policy.spec, policy.spec.period_s
         self.pilot = Pilot(self.spec, reflex=reflex, min_range_m=min_range_m)
-        self.q: Floats = np.full((1, len(ACTIONS)), np.nan, np.float32)
+        self._q: Floats = np.full((1, len(ACTIONS)), np.nan, np.float32)
         self.velocity: Velocity = AT_REST
+        # The network reads and writes these two arrays in place, which saves a third of its time.
+        self._binding, obs = policy.session.io_binding(), self.pilot.obs
+        self._binding.bind_input("obs", "cpu", 0, np.float32, obs.shape, obs.ctypes.data)
+        self._binding.bind_output("q", "cpu", 0, np.float32, self._q.shape, self._q.ctypes.data)
 
     @classmethod
     def load(cls, policy: str | Path | Policy, *, reflex: bool = True, min_range_m: float | None = None) -> Self:
@@ -52,14 +56,14 @@ class Controller:
 
     def observe(self, scan_m: Floats, passed: float | None = None) -> None:
         """The first half of `act`, for a (1, channels) float32 scan."""
-        obs = self.pilot.observe(scan_m)
+        self.pilot.observe(scan_m)
         if passed is not None:
             self.pilot.passed_input[:] = passed
-        self.q = self.policy.q_values(obs)
+        self.policy.session.run_with_iobinding(self._binding)
 
     def command(self, *, bare: bool = False, halt: bool = False) -> int:
         """The second half: an action or STOP. `bare` says that the vehicle is told the action but no velocity."""
-        actions = _HALT if halt else best_actions(self.q)
+        actions = _HALT if halt else best_actions(self._q)
         # Only a stop can take such a vehicle's speed away for the reflex. From then on it may turn on the spot.
         if bare and self.pilot.blocked.item() and (self.velocity[0] or actions.item() not in (LEFT, RIGHT)):
             actions = _HALT
@@ -72,6 +76,12 @@ class Controller:
         """Forget earlier scans and commands, as at the start of an episode."""
         self.pilot.restart()
         self.velocity = AT_REST
+
+    @property
+    def q(self) -> Floats:
+        """The network's five outputs for the latest scan."""
+        q: Floats = self._q[0].copy()
+        return q
 
     @property
     def dead(self) -> list[int]:

@@ -76,7 +76,7 @@ class Loop:
             raise InputError("A lidar takes no commands. To arm, name the motors' port with --command-port.")
         if isinstance(source, BoardSource) and source.info.resident:
             check_resident(source.info.resident, policy, source.name)
-            notify("This board decides for itself. The host only lets it run, stops it, and counts its own choices.")
+            notify("This board decides for itself. The host only starts and stops it; the counts below are the host's.")
         source.check(policy.spec)
         self.report = Report(armed=arm and source.motors)
         self._policy, self._source, self._recorder, self._remote = policy, source, recorder, remote
@@ -157,7 +157,7 @@ class Loop:
             self._latencies_s.append(latency_s)
         if not controller.pilot.observer.all_known:
             self._report_dead()
-        q = NO_Q if scan is None else controller.q[0]
+        q = NO_Q if scan is None else controller.q
         if self._recorder:
             self._recorder.add(time_s, scan, action, stop, armed, controller.velocity, latency_s, q)
         layout, status = controller.spec.sensors, self._status(stop, armed)

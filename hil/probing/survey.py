@@ -83,6 +83,8 @@ class Survey:
         if not (self._rig and self._scans):
             return found
         scans, times_s = np.array(self._scans.copy()), np.array(self._times_s.copy())
+        if len(times_s) > 3:
+            times_s = times_s[times_s > times_s[0]]  # The first scans may have waited in a buffer.
         if len(times_s) > 1 and times_s[-1] > times_s[0]:
             found.rate_hz = round((len(times_s) - 1) / float(times_s[-1] - times_s[0]), 3)
             found.jitter_ms = round(1000 * float(np.diff(times_s).std()), 3)

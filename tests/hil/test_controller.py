@@ -28,6 +28,15 @@ def test_false_zeros_on_oblique_channels_cost_no_passes():
     assert np.mean(passes) >= 99
 
 
+@pytest.mark.parametrize("name", ["classic", "rover"])
+def test_its_outputs_are_the_networks(name):
+    controller, rng = Controller.load(name), np.random.default_rng(1)
+    for scan in rng.uniform(0.4, 2.5, (20, 1, 16)).astype(np.float32):
+        controller.observe(scan)
+        np.testing.assert_array_equal(controller.q, controller.policy.q_values(controller.pilot.obs)[0])
+        assert controller.command() == controller.q.argmax()
+
+
 def test_a_dead_channel_ahead_stops_it_once_the_last_reading_is_old():
     controller = Controller.load("classic")
     assert type(controller.act([1.0] * 16)) is int
