@@ -93,7 +93,13 @@ def report(player: "Player", record: Path | None, json: bool, **others: object) 
     if record:
         note(f"Saved {record}")
     if json:
-        facts = {"seed": now.seed, "steps": player.steps, "seconds": now.seconds, "passed": now.passed}
-        print_json(facts | {"score": now.score, "outcome": now.outcome.name.lower()} | others)
+        facts: dict[str, object] = {
+            "seed": now.seed,
+            "steps": player.steps,
+            "seconds": now.seconds,
+            "passed": now.passed,
+        }
+        facts |= {"score": now.score, "dead_channels": now.dead.nonzero()[0].tolist()}
+        print_json(facts | {"outcome": now.outcome.name.lower()} | others)
     else:
         print(f"{ending(now).words} after {now.seconds:.1f} s of seed {now.seed}: {tally(now)}.")

@@ -11,7 +11,7 @@ from raydrive.sim.view import cards
 from raydrive.sim.view.chart import Chart
 from raydrive.sim.view.kit import Box, Canvas, Chip, Keys, banner, card, frame, split_panel, stack
 from raydrive.sim.view.kit.chrome import RADIUS
-from raydrive.sim.view.kit.palette import BLUE, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW, mix
+from raydrive.sim.view.kit.palette import BLUE, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW
 from raydrive.sim.view.scene.camera import Camera, Pose, round_length
 from raydrive.sim.view.scene.rays import Rays
 from raydrive.sim.view.sidecar import Feed
@@ -75,7 +75,7 @@ class Radar:
         step_m = round_length(self._range_m / 5)
         rings_m = np.arange(step_m, self._range_m - step_m / 4, step_m).tolist()
         for ring_m in rings_m:
-            canvas.ring(centre, ring_m * camera.zoom, mix(GROUND, MARKING, 0.7))
+            canvas.ring(centre, ring_m * camera.zoom, MARKING)
         canvas.ring(centre, radius, MARKING, 2)
 
         def polar(angle_deg: float, distance: float) -> tuple[float, float]:
@@ -105,7 +105,7 @@ class Radar:
             "bad frames": f"{news.bad_frames:,}",
             "dead": f"{dead} of {len(last.dead)}",
         }
-        cards.draw_figures(canvas, room, figures, (72, 74, 76, 72))
+        cards.draw_figures(canvas, room, figures, (68, 74, 82, 70))
         trouble = f"A bad frame: {news.problem}" if news.problem else "Dead: " * bool(dead) + _dead_angles(news.state)
         colour = ORANGE if news.problem else VIOLET if dead else MUTED
         canvas.text(trouble or "No errors", (room.left, room.bottom - 7), 12, colour, most=room.width)

@@ -53,7 +53,7 @@ def draw_choice(canvas: Canvas, box: Box, choice: Choice) -> None:
         else:
             canvas.arrow((room.left + 6, y), _ACTION_DEG[action], 5, colour if chosen else FAINT)
         canvas.text(name, (room.left + 19, y), 13, TEXT if chosen else MUTED)
-        bar = Box(room.left + 70, y - 4, room.width - (70 if choice.q is None else 132), 8)
+        bar = Box(room.left + 70, y - 4, room.width - (70 if choice.q is None else 136), 8)
         canvas.box(bar, WELL, 4)
         if shares[action] > 0:
             canvas.box(Box(bar.topleft, (bar.width * shares[action], bar.height)), colour if chosen else FAINT, 4)
@@ -127,10 +127,8 @@ def draw_reward(canvas: Canvas, box: Box, names: Sequence[str], paid: Floats, to
 
 def _draw_payments(canvas: Canvas, chart: Box, paid: Floats, history: int) -> None:
     """Gains stand on a line and losses hang from it, the newest on the right."""
-    canvas.box(Box(chart.left, chart.centery, chart.width, 0), FAINT)
-    pitch, most = chart.width / history, float(np.abs(paid).max())
-    for index in np.flatnonzero(paid):
-        height = float(paid[index]) / most * chart.height / 2
-        if abs(height) >= 0.5:
-            bar = Box(chart.right - (len(paid) - index) * pitch, chart.centery - max(height, 0), pitch, abs(height))
-            canvas.box(bar, BLUE if height > 0 else ORANGE)
+    width, most = chart.width * len(paid) / history, np.abs(paid).max()
+    for colour, part in (BLUE, np.maximum(paid, 0)), (ORANGE, np.minimum(paid, 0)):
+        if part.any():
+            canvas.steps(Box(chart.right - width, chart.centery, width, 0), part / most * chart.height / 2, colour)
+    canvas.box(Box(chart.left, chart.centery, chart.width + 1, 0), FAINT)

@@ -41,7 +41,7 @@ class Player:
         self.paused, self.steps = False, 0
         self._ahead = 0.0  # By what share of a period the simulator is ahead of the picture.
         self._mouse: Point | None = None
-        self._notice, self._notice_s = "", 0.0
+        self._notice, self._notice_s, self._shooting = "", 0.0, False
 
     def run(self, steps: int | None = None) -> None:
         """Until the window is closed, or after `steps` decisions. A film, or an unseen run, ends with the episode."""
@@ -50,6 +50,8 @@ class Player:
             canvas = screen.canvas()
             self.draw(canvas)
             elapsed_s = screen.show()
+            if self._shooting:
+                self._notice, self._notice_s, self._shooting = screen.screenshot(), _NOTICE_S, False
             if (self.steps >= limit and self._ahead < 1e-9) or self.finished():
                 return
             for event in screen.events():
@@ -112,7 +114,7 @@ class Player:
         elif key in (pygame.K_r, pygame.K_n):
             self.restart((episode.now.seed + (key == pygame.K_n)) % 2**63)
         elif key == pygame.K_s:
-            self._notice, self._notice_s = self.screen.screenshot(), _NOTICE_S
+            self._shooting = True  # After the next frame, which shows all that was done before the key.
 
     def _click(self, point: Point) -> None:
         stage = self.dashboard.stage

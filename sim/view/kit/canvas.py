@@ -32,10 +32,10 @@ class Canvas:
         return flat.reshape(self.surface.height, self.surface.width, 3)
 
     def in_pixels(self, box: FRect) -> Rect:
-        # Far-off edges are pulled in, since SDL's rectangles hold only 32 bits.
-        edges = box.left, box.top, box.right, box.bottom
-        left, top, right, bottom = (round(min(max(edge * self.scale, -1e6), 1e6)) for edge in edges)
-        return Rect(left, top, max(right - left, 1), max(bottom - top, 1))
+        """At least one pixel each way, so a box of no height is a hairline."""
+        scale = self.scale
+        left, top = round(box.x * scale), round(box.y * scale)
+        return Rect(left, top, round(box.right * scale) - left or 1, round(box.bottom * scale) - top or 1)
 
     @contextmanager
     def clipped(self, box: FRect) -> Iterator[None]:
@@ -48,7 +48,7 @@ class Canvas:
 
     def box(self, box: FRect, colour: Colour, radius: float = 0) -> None:
         rect, clip = self.in_pixels(box), self.surface.get_clip()
-        corner = min(round(radius * self.scale), rect.width // 2, rect.height // 2)
+        corner = min(round(radius * self.scale), rect.width // 2, rect.height // 2) if radius else 0
         self.surface.fill(colour, rect.inflate(-2 * corner, 0).clip(clip))
         if corner:
             self.surface.fill(colour, rect.inflate(0, -2 * corner).clip(clip))
@@ -80,6 +80,12 @@ class Canvas:
     def polyline(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
         for index in range(1, len(points)):
             self.line(points[index - 1], points[index], colour, width)
+
+    def steps(self, base: FRect, heights: Array, colour: Colour) -> None:
+        """Bars side by side along the top of `base`. Those of negative height hang down."""
+        edges = np.linspace(base.left, base.right, len(heights) + 1).repeat(2)
+        levels = base.top - np.concatenate([[0], heights.repeat(2), [0]])
+        pygame.draw.polygon(self.surface, colour, np.rint(np.column_stack([edges, levels]) * self.scale).tolist())
 
     def arrow(self, centre: Point, angle_deg: float, size: float, colour: Colour) -> None:
         """A dart that points clockwise from up, and reaches `size` from its centre."""

@@ -16,6 +16,7 @@ from .palette import THEME
 
 FRAME_S = 0.05
 _PALETTE_AT = 13  # Where a GIF's header ends.
+_NO_COLOUR = 1 << 24
 _SAME = 0  # The transparent index: this pixel is as it was.
 
 
@@ -55,8 +56,8 @@ class _Film:
 
     def __init__(self, file: BinaryIO, size: tuple[int, int]) -> None:
         self._file = file
-        self._shown = np.full(size[::-1], 1 << 24, np.uint32)
-        self._index_of = np.zeros(1 << 24, np.uint8)
+        self._shown = np.full(size[::-1], _NO_COLOUR, np.uint32)
+        self._index_of = np.zeros(_NO_COLOUR + 1, np.uint8)
         self._palette = np.zeros((256, 3), np.int32)
         self._used = 1 + len(THEME)
         self._palette[1 : self._used] = THEME
@@ -70,7 +71,8 @@ class _Film:
         fresh = colours.take(changed)
         self._learn(fresh[self._index_of[fresh] == _SAME])
         indices = np.full(colours.shape, _SAME, np.uint8)
-        indices.put(changed, self._index_of[fresh])
+        new = self._index_of[fresh]
+        indices.put(changed, np.where(new == self._index_of[self._shown.take(changed)], _SAME, new))
         self._shown = colours
         image = Image.fromarray(indices)
         box = image.getbbox() or (0, 0, 1, 1)

@@ -52,8 +52,7 @@ class Screen:
         self._add = self._stack.enter_context(recording(record, size)) if record else None
         self._surface, self._window = pygame.Surface(size), None
         if self.attended:
-            self._window = pygame.Window(title, size, resizable=True)
-            self._window.minimum_size = LEAST_SIZE
+            self._window = _open_window(title, size)
             self._stack.callback(self._window.destroy)
 
     def __enter__(self) -> Self:
@@ -105,6 +104,16 @@ class Screen:
         except OSError as error:
             return f"Could not save {path}: {error.strerror}"
         return f"Saved {path}"
+
+
+def _open_window(title: str, size: tuple[int, int]) -> pygame.Window:
+    if pygame.display.get_driver() == "x11":  # Going through OpenGL there only costs time, and much of it with no GPU.
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
+    window = pygame.Window(title, size, resizable=True, hidden=True)
+    window.minimum_size = LEAST_SIZE
+    window.get_surface()  # SDL may replace the window to make its surface, which would lose the focus and a key with it.
+    window.show()
+    return window
 
 
 def _video_driver() -> str | None:

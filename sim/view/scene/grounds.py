@@ -9,11 +9,11 @@ from ...arrays import Array, Doubles
 from ...config import Corridor, Road
 from ..kit import Box, Canvas
 from ..kit.canvas import blank_sprite
-from ..kit.palette import BLUE, FAINT, GROUND, MARKING, MUTED, VERGE, WALL, mix
+from ..kit.palette import FAINT, GROUND, MARKING, MUTED, VERGE, WALL, mix
 from .camera import Camera, round_length
 
 _KERB = 7
-_GRID, _VISITED = mix(GROUND, MARKING, 0.4), mix(GROUND, BLUE, 0.16)
+_GRID, _VISITED = mix(GROUND, MARKING, 0.5), mix(GROUND, MUTED, 0.12)
 _BLOCK = 128  # A large plan is cut out at multiples of this many cells, so that the cut-out can be kept for a while.
 
 
@@ -82,7 +82,8 @@ class RoomPainter:
         canvas.box(floor, GROUND)
         with canvas.clipped(floor):
             self._draw_visited(canvas, camera, visited)
-            _draw_grid(canvas, camera, self._tile_m * math.ceil(12 / (self._tile_m * camera.zoom)))
+            if self._tile_m * camera.zoom > 16:
+                _draw_grid(canvas, camera, self._tile_m)
         self._draw_walls(canvas, camera, plan, seed)
 
     def _draw_visited(self, canvas: Canvas, camera: Camera, visited: Array) -> None:
@@ -107,11 +108,12 @@ class RoomPainter:
 
 def _walls(solid: Array, size: tuple[int, int]) -> pygame.Surface:
     """`solid` is (columns, rows). Surfaces are light and insides are dark, as with the other obstacles."""
+    split = min(3, max(1, size[0] // len(solid)))  # An outline a whole cell thick would look clumsy.
+    solid = solid.repeat(split, axis=0).repeat(split, axis=1)
     around = np.pad(solid, 1, mode="edge")
     inside = solid & around[2:, 1:-1] & around[:-2, 1:-1] & around[1:-1, 2:] & around[1:-1, :-2]
     sprite = blank_sprite(solid.shape, WALL)
     shades = np.array([sprite.map_rgb(colour) for colour in ((*WALL, 0), WALL, mix(GROUND, WALL, 0.42))])
-    pygame.surfarray.pixels2d(sprite)[:] = shades.astype(np.uint32)[solid.astype(np.uint8) + inside]
-    # Whole cells are first grown to squares, so that smoothing softens only their edges.
-    sprite = pygame.transform.scale_by(sprite, max(1, size[0] // sprite.width))
-    return pygame.transform.smoothscale(sprite, size)
+    pygame.surfarray.pixels2d(sprite)[:] = shades.astype(np.uint32).take(solid.astype(np.uint8) + inside)
+    # Averaging keeps a thin wall in sight when the plan shrinks, but would only blur one that grows.
+    return (pygame.transform.smoothscale if size[0] < sprite.width else pygame.transform.scale)(sprite, size)

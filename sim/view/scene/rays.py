@@ -20,6 +20,7 @@ class Rays:
     def __init__(self, layout: Layout, ranges_m: Floats, pose: Pose, camera: Camera) -> None:
         self._angles_deg, self._pose, self._zoom = np.mod(layout.angles_deg, 360), pose, camera.zoom
         self._ranges_m, self._range_m = ranges_m, layout.range_m
+        self._faint_from_m = 0.97 * layout.range_m  # Noise alone gives such readings, and they would flash.
         self._lengths_m = np.fmin(ranges_m, layout.range_m)
         self._lengths_m[np.isnan(ranges_m)] *= 0.6
         self.starts = camera.each(pose.turn(np.array(layout.mounts_m)) + pose[:2])
@@ -68,7 +69,7 @@ class Rays:
                 dashes = np.linspace(start, end, 14).tolist()
                 for dash in range(0, 14, 2):
                     canvas.line(dashes[dash], dashes[dash + 1], VIOLET)
-            elif range_m < self._range_m:
+            elif range_m < self._faint_from_m:
                 canvas.line(start, end, heat(1 - range_m / self._range_m), 1.7)
             else:
                 canvas.line(start, end, _CLEAR)
@@ -79,11 +80,11 @@ class Rays:
             if np.isnan(range_m):
                 canvas.line((x - size, y - size), (x + size, y + size), VIOLET, size / 2)
                 canvas.line((x - size, y + size), (x + size, y - size), VIOLET, size / 2)
-            elif range_m < self._range_m:
+            elif range_m < self._faint_from_m:
                 canvas.disc((x, y), size * 1.4, GROUND)
                 canvas.disc((x, y), size, heat(1 - range_m / self._range_m))
             else:
-                canvas.disc((x, y), size / 2.4, _CLEAR)
+                canvas.disc((x, y), size / 2.4, BLUE if range_m < self._range_m else _CLEAR)
 
     def _each(self) -> "zip[tuple[Point, Point, float]]":
         return zip(self.starts.tolist(), self.ends.tolist(), self._ranges_m.tolist(), strict=True)

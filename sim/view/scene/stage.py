@@ -16,7 +16,7 @@ from .sprites import draw_obstacle, draw_vehicle
 
 _BORDER = 16  # Around a course that is shown whole.
 _LEAST_VEHICLE, _USUAL_VEHICLE = 18, 30  # Its length. If the whole course would make it smaller, the camera follows.
-_TRAIL = [mix(GROUND, MUTED, 0.07 * shade) for shade in range(1, 9)]
+_TRAIL = [mix(GROUND, MUTED, 0.06 * shade) for shade in range(2, 10)]
 
 
 class Stage:
@@ -38,8 +38,8 @@ class Stage:
         with canvas.clipped(view):
             canvas.box(view, VERGE)
             self._draw_ground(canvas, moment)
-            rays.shade(canvas, self._config.sensors.beam_deg)
             self._draw_trail(canvas, moment)
+            rays.shade(canvas, self._config.sensors.beam_deg)
             self._draw_obstacles(canvas, moment)
             rays.draw_lines(canvas, lit)
             rays.draw_hits(canvas)
