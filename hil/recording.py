@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -65,7 +66,8 @@ class Recorder:
 
     def close(self) -> None:
         if self._file:
-            self._file.close()
+            with suppress(OSError):  # Every row was flushed, so any failure has been raised already.
+                self._file.close()
 
     def _write(self, text: str) -> None:
         assert self._file

@@ -16,7 +16,7 @@ Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 Channels = tuple[Annotated[int, Meta(ge=0)], ...]
 
 BANNER = b"\xff\x00\xfeets Jun  8 2016 00:22:57\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\n16\r\nSensors ready\r\n"
-TRANSMIT_BUFFER_BYTES = 2048
+TRANSMIT_BUFFER_BYTES = 4096
 BITS_A_BYTE = 10
 
 
@@ -67,6 +67,9 @@ class Wire:
     @property
     def next_arrival(self) -> float:
         return self._on_the_way[0][0] if self._on_the_way else math.inf
+
+    def is_busy(self, now: float) -> bool:
+        return self._busy_until > now
 
     def put(self, data: bytes, now: float) -> None:
         if not data or self._busy_until - now > TRANSMIT_BUFFER_BYTES * self._byte_s:

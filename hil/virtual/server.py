@@ -92,7 +92,9 @@ class BoardServer:
         if now >= self._scan_at:
             period_s = self.board.info.period_s / self.faults.rate_factor
             self._scan_at = max(self._scan_at + period_s, now + period_s / 2)
-            said += self.board.step(now)
+            scan = self.board.step(now)
+            if not self._outward.is_busy(now):  # A scan that had to queue would be old when it arrived.
+                said += scan
         if now >= self._stalled_until:
             self._outward.put(said, now)
         if data := self._outward.take(now):

@@ -2,30 +2,42 @@ from math import inf, nan
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from raydrive.agent.policy import Policy
 from raydrive.hil import Controller
+from raydrive.sim.config import Observation
 from raydrive.sim.errors import InputError
 from raydrive.sim.world import Simulator
 
 OBLIQUE = [k for k in range(16) if k % 4]
 
 
-def test_false_zeros_on_oblique_channels_cost_no_passes():
-    """On a tenth of the scans, up to four channels read 0 m, in spells of up to a second."""
-    controller, rng, passes = Controller.load("classic"), np.random.default_rng(0), []
+def test_false_zeros_on_a_tenth_of_the_scans_cost_no_passes():
+    controller, rng = Controller.load("classic"), np.random.default_rng(0)
     world = Simulator(controller.policy.config)
-    for seed in range(4):
-        scan, spell = world.reset([seed])[0], 0
-        controller.reset()
-        while not world.ended:
-            if not spell and rng.random() < 0.0105:
-                spell, channels = rng.integers(1, 21), rng.choice(OBLIQUE, rng.integers(1, 5), replace=False)
-            if spell:
-                scan[channels], spell = 0, spell - 1
-            controller.act(scan)
-            scan = world.step(np.array([controller.velocity], np.int16))[0]
-        passes.append(world.passed[0])
-    assert np.mean(passes) >= 99
+    scan = world.reset([0])[0]
+    while not world.ended:
+        if rng.random() < 0.1:
+            scan[rng.choice(OBLIQUE, 4, replace=False)] = 0
+        controller.act(scan)
+        scan = world.step(np.array([controller.velocity], np.int16))[0]
+    assert world.passed[0] == 100
+
+
+def test_a_second_of_false_zeros_is_a_second_of_unknowns():
+    zeroed, unknown = Controller.load("classic"), Controller.load("classic")
+    for step, scan in enumerate(np.random.default_rng(0).uniform(0.5, 2, (30, 16))):
+        failed = np.isin(range(16), [1, 2, 7, 15]) & (5 <= step < 25)
+        assert zeroed.act(np.where(failed, 0, scan)) == unknown.act(np.where(failed, nan, scan)) is not None
+        np.testing.assert_array_equal(zeroed.q, unknown.q)
+
+
+def test_a_policy_that_takes_the_count_of_passes_runs_only_in_the_simulator():
+    policy = Policy.load("classic")
+    policy.spec = replace(policy.spec, observation=Observation(passed=True))
+    with pytest.raises(InputError, match="--sim"):
+        Controller.load(policy)
 
 
 @pytest.mark.parametrize("name", ["classic", "rover"])
