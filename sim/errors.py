@@ -7,6 +7,7 @@ class RaydriveError(Exception):
     """An expected failure, shown as a short message and never as a traceback."""
 
     exit_status = 1
+    label = "error: "
 
 
 class InputError(RaydriveError, ValueError):

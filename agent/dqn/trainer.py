@@ -92,6 +92,11 @@ class Trainer:
         return min(1.0, max(self.updates / settings.updates, self.episodes / (settings.episodes or math.inf)))
 
     @property
+    def stretch_progress(self) -> float:
+        """From 0 to 1 on the way to the next point at which training may end."""
+        return self.progress if self.settings.enough_passes is None else self.progress * self.settings.checks % 1
+
+    @property
     def epsilon(self) -> float:
         settings = self.settings
         if settings.epsilon_decay is not None:
@@ -135,7 +140,7 @@ class Trainer:
                 "Lower learner.learning_rate, learner.gamma or the reward's weights."
             )
         online.backward(both[:size], self._outputs, self._slopes, self._gradient)
-        rate = settings.learning_rate * (1 - self.progress if settings.anneal else 1)
+        rate = settings.learning_rate * (1 - self.stretch_progress if settings.anneal else 1)
         self.updates += 1
         self.loss += (loss - self.loss) / min(self.updates, 100)
         parameters, gradient, average = online.parameters, self._gradient.parameters, self.policy.parameters

@@ -38,7 +38,9 @@ class Session:
 
     @property
     def finished(self) -> bool:
-        return len(self.checks) == self.config.learner.checks
+        checks, enough = self.checks, self.config.learner.enough_passes
+        good_enough = enough is not None and any(check.passed_mean >= enough for check in checks)
+        return good_enough or len(checks) == self.config.learner.checks
 
     @property
     def kept(self) -> Check | None:

@@ -34,6 +34,7 @@ CHECKPOINT_SHARE = 0.03  # A large replay is saved less often, so that saving ta
 
 class Interrupted(RaydriveError):
     exit_status = 130
+    label = ""
 
 
 @dataclass(frozen=True)

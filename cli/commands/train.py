@@ -80,7 +80,7 @@ def training_bar(also: "Watcher | None" = None) -> Iterator["Watcher"]:
 
         def watcher(session: "Session") -> None:
             score = f", {session.checks[-1].passed_mean:.1f} passes" if session.checks else ""
-            update(session.trainer.progress, f"{session.trainer.updates:,} updates{score}")
+            update(1.0 if session.finished else session.trainer.stretch_progress, f"{session.trainer.updates:,} updates{score}")
             if also:
                 also(session)
 

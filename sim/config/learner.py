@@ -1,4 +1,4 @@
-"""The trainer's settings. The defaults are the recipe of `classic`."""
+"""The trainer's settings."""
 
 from typing import Annotated, Literal
 
@@ -19,7 +19,7 @@ class Learner(Table, frozen=True):
     mirror: bool = False  # Learn from mirror images too, if the sensors are symmetric and the reward is built in.
     loss: Literal["huber", "mse"] = "huber"
     learning_rate: Annotated[float, Meta(gt=0, le=1e6)] = 2e-3
-    anneal: bool = True  # The learning rate falls linearly to nothing.
+    anneal: bool = True  # The learning rate falls linearly to nothing: by each check, if `enough_passes` is set.
     average: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # The policy is this exponential average of the weights.
 
     cars: Annotated[int, Meta(ge=1, le=100_000)] = 64  # One update follows each step of all of them.
@@ -34,6 +34,7 @@ class Learner(Table, frozen=True):
 
     checks: Annotated[int, Meta(ge=1, le=1000)] = 4  # How often the policy is scored on unseen seeds.
     check_episodes: Annotated[int, Meta(ge=1, le=100_000)] = 64
+    enough_passes: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # If set, a check with this mean ends training.
     keep: Literal["best", "last"] = "best"
 
     def __post_init__(self) -> None:
