@@ -12,6 +12,9 @@ def command(
     overrides: Overrides = None,
     terms: Terms = None,
     epsilon: Annotated[float, Option(min=0, max=1, help="The share of actions that are random.")] = 0,
+    start: Annotated[
+        float, Option(min=-15, metavar="SECONDS", help="Begin at this time. -3 is three seconds before the end.")
+    ] = 0,
     speed: Speed = 1,
     steps: Steps = None,
     record: Record = None,
@@ -26,6 +29,7 @@ def command(
 
     episode, left_out = open_episode(policy, seed, overrides, terms, epsilon)
     with Screen("raydrive watch", record, parse_size(size), force=force) as screen:
+        episode.seek(start)
         player = Player(episode, screen, speed)
         show(player, steps, left_out)
     report(player, record, json)

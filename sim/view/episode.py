@@ -65,6 +65,14 @@ class Episode:
             self.task.restore(state)
         self.before = self.now
 
+    def seek(self, seconds: float) -> None:
+        """Drive on to this time, or if it is negative, to that long before the episode's end."""
+        while not self.over and not 0 <= seconds <= self.now.seconds + 1e-9:
+            self.step()
+        if seconds < 0:
+            self.rewind(-seconds)
+        self.before = self.now
+
     def left_to_policy(self) -> Moment:
         """How this seed ends when the policy drives, and nobody meddles."""
         task = Task(self.config, 1, self._terms)

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import pkgutil
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,7 +29,7 @@ class Sidecar:
     """Runs `view`, the name of a function of a `Feed`, on a `Screen(**screen)`. It starts to load at once.
 
     `news` and `on_key` are called from another thread, and must return promptly. News is None until there is any.
-    A `nice` view uses only processor time that nothing else wants.
+    Where there is only one core, a `nice` view takes about a tenth of it.
     """
 
     def __init__(
@@ -129,8 +130,8 @@ def _show(view: str, nice: bool, options: dict[str, Any], pipe: Connection) -> N
     try:
         with Screen(**options, fps=30, live=True) as screen:
             pipe.send(screen.attended)
-            if nice and hasattr(os, "nice"):
-                os.nice(19)
+            if nice and sys.platform == "linux" and len(os.sched_getaffinity(0)) == 1:
+                os.nice(10)
             feed, run = Feed(screen, pipe), pkgutil.resolve_name(view)
             while feed.news is None:
                 if feed.over or screen.closed:

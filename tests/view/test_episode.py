@@ -49,6 +49,14 @@ def test_rewind_replays_the_same_crash():
     assert (again.pose, again.seconds, again.score) == (crash.pose, crash.seconds, crash.score)
 
 
+def test_seeking_from_the_start_and_from_the_end():
+    episode = Episode(load_config("classic", {"episode.time_limit_s": 1.5}), holding)
+    episode.seek(0.3)
+    assert episode.now.seconds == pytest.approx(0.3)
+    episode.seek(-0.5)
+    assert episode.now.seconds == pytest.approx(1)
+
+
 def test_a_killed_front_sensor_makes_the_guard_stop_until_it_is_revived():
     episode = Episode(load_config("classic"), holding)
     for expected in (STOP, "guard"), (4, "policy"):

@@ -66,7 +66,7 @@ def test_keys_and_clicks_in_watch(tmp_path):
         window = focused_window()
         xdotool("key", "space", "n")
         assert violet_near(screenshot(tmp_path), 150, 200) == 0
-        # The car starts at (4.3, 1.6) m, which is pixel (436, 509), and its first ray points up.
+        # The first click is on the ray that points up from the car, and the second on the open road.
         xdotool("mousemove", "--window", window, 436, 400, "click", 1)
         xdotool("mousemove", "--window", window, 150, 200, "click", 1)
         assert violet_near(screenshot(tmp_path), 150, 200) > 200

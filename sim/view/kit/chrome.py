@@ -41,7 +41,7 @@ def _list_keys(canvas: Canvas, keys: Keys) -> None:
         cap = FRect(left, middle - 10, max(canvas.measure(key, 12, bold=True) + 12, 20), 20)
         canvas.box(cap, WELL, 5)
         canvas.text(key, cap.center, 12, align=0.5, bold=True)
-        left = cap.right + 18 + canvas.text(meaning, (cap.right + 5, middle), 12, MUTED)
+        left = cap.right + 16 + canvas.text(meaning, (cap.right + 5, middle), 12, MUTED)
 
 
 def chip(canvas: Canvas, content: Chip, at: Point, *, align: float = 0, most: float = 420) -> float:

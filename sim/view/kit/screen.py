@@ -111,7 +111,7 @@ def _open_window(title: str, size: tuple[int, int]) -> pygame.Window:
         os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     window = pygame.Window(title, size, resizable=True, hidden=True)
     window.minimum_size = LEAST_SIZE
-    window.get_surface()  # SDL may replace the window to make its surface, which would lose the focus and a key with it.
+    window.get_surface()  # SDL may replace the window to make this, and would lose the focus and keys.
     window.show()
     return window
 

@@ -15,14 +15,14 @@ _REACH = 6  # How near to a ray a click must be.
 
 
 class Rays:
-    """A scan laid on a canvas. An unknown channel is dashed, and ends in a cross."""
+    """A scan laid on a canvas. An unknown channel is dotted, and ends in a cross."""
 
     def __init__(self, layout: Layout, ranges_m: Floats, pose: Pose, camera: Camera) -> None:
         self._angles_deg, self._pose, self._zoom = np.mod(layout.angles_deg, 360), pose, camera.zoom
         self._ranges_m, self._range_m = ranges_m, layout.range_m
         self._faint_from_m = 0.97 * layout.range_m  # Noise alone gives such readings, and they would flash.
         self._lengths_m = np.fmin(ranges_m, layout.range_m)
-        self._lengths_m[np.isnan(ranges_m)] *= 0.6
+        self._lengths_m[np.isnan(ranges_m)] *= 0.75
         self.starts = camera.each(pose.turn(np.array(layout.mounts_m)) + pose[:2])
         self.ends = self._ends(0)
 
@@ -66,9 +66,8 @@ class Rays:
             elif crowded:
                 continue
             elif np.isnan(range_m):
-                dashes = np.linspace(start, end, 14).tolist()
-                for dash in range(0, 14, 2):
-                    canvas.line(dashes[dash], dashes[dash + 1], VIOLET)
+                for dot in np.linspace(start, end, 12, endpoint=False).tolist():
+                    canvas.disc(dot, 1.4, VIOLET)
             elif range_m < self._faint_from_m:
                 canvas.line(start, end, heat(1 - range_m / self._range_m), 1.7)
             else:
