@@ -10,7 +10,11 @@ from ..config.fields import bounds
 from .commands import STOP
 from .spec import Spec
 
-REFLEX_SCANS = 2  # One close reading may be a spike.
+REFLEX_SCANS = 2  # One close reading may be a spike, so the reflex waits for another within this many scans.
+
+# The reflex's count after a scan, by [count before, whether the scan was close]. It blocks while over REFLEX_SCANS.
+# It runs down slowly, or each falsely clear reading would let the vehicle creep on.
+NEXT_REFLEX_COUNT = np.add.outer(np.arange(3 * REFLEX_SCANS + 1), [-1, REFLEX_SCANS]).clip(0, 3 * REFLEX_SCANS)
 
 
 def best_actions(q: Floats, chosen: Ints | None = None) -> Ints:
@@ -37,9 +41,13 @@ def reflex_proximities(spec: Spec) -> Floats:
     """(gears, channels): the proximity beyond which a channel sees something within the stopping distance."""
     vehicle, sensors = spec.vehicle, spec.sensors
     assert not isinstance(vehicle, Slider)
-    speed = np.array(vehicle.speeds_m_s)[:, None]
-    reaction_s = bounds(vehicle.delay_s)[1] + REFLEX_SCANS * spec.period_s
-    stopping_m = speed * reaction_s + speed**2 / (2 * (vehicle.accel_m_s2 or math.inf)) + spec.guard.margin_m
+    # Until the reflex acts, the driver may go on speeding up, and a falsely clear reading may cost one more scan.
+    gears_m_s = np.array(vehicle.speeds_m_s)[:, None]
+    speed = np.minimum(gears_m_s + REFLEX_SCANS * vehicle.speed_step_m_s, vehicle.max_speed_m_s)
+    reaction_s = bounds(vehicle.delay_s)[1] + (REFLEX_SCANS + 1) * spec.period_s
+    # A gear changes at once and the wheels do not, so in any gear the vehicle may still be near its top speed.
+    braking_m = vehicle.max_speed_m_s**2 / (2 * (vehicle.accel_m_s2 or math.inf))
+    stopping_m = speed * reaction_s + braking_m + spec.guard.margin_m
     angle, (right_m, forward_m) = np.radians(sensors.angles_deg), np.transpose(sensors.mounts_m)
     across, ahead = np.sin(angle), np.cos(angle)
     # How far each ray runs inside the strip that the vehicle is about to sweep.

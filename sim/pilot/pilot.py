@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints, Shorts
 from ..config import Slider
 from .commands import ACTIONS, STOP, command_table
-from .guard import REFLEX_SCANS, reflex_proximities, stop_weights, too_blind
+from .guard import NEXT_REFLEX_COUNT, REFLEX_SCANS, reflex_proximities, stop_weights, too_blind
 from .observer import Observer
 from .spec import Spec
 
@@ -25,9 +25,9 @@ class Pilot:
         self._plain = spec.inputs == spec.sensors.count and spec.observation.power == 1
         self.obs: Floats = self.observer.proximity if self._plain else np.zeros((cars, spec.inputs), np.float32)
         self.blind: Bools = np.zeros(cars, bool)  # Too many channels are dead, or one that matters.
-        self.blocked_for = np.zeros(cars, np.int64)  # Scans in a row with something inside the stopping distance.
+        self.blocked_for = np.zeros(cars, np.int64)  # The reflex's count of close scans.
         self._row = np.zeros(cars, np.int64)  # Where the present gear starts in the flattened tables.
-        self._any_blind = False
+        self._any_blind = self._any_close = False
 
         table = command_table(spec.vehicle)
         self._next_row = table.next_gear.ravel() * (STOP + 1)
@@ -35,7 +35,8 @@ class Pilot:
         self._speed = (self._velocity[:, 0] / max(self._velocity[:, 0].max(), 1)).astype(np.float32)
         self._geared = len(table.next_gear) > 1
         self._stop_weights = stop_weights(spec)
-        self._reflex = reflex_proximities(spec) if reflex and not isinstance(spec.vehicle, Slider) else None
+        steers = not isinstance(spec.vehicle, Slider)
+        self._reflex = reflex_proximities(spec).repeat(STOP + 1, axis=0) if reflex and steers else None
         self._frames, self._commands, self._speed_input, self.passed_input = (
             self.obs[:, part] for part in spec.parts.values()
         )
@@ -52,7 +53,7 @@ class Pilot:
     @property
     def blocked(self) -> Bools:
         """The cars whose forward motion the reflex withholds."""
-        return self.blocked_for >= REFLEX_SCANS
+        return self.blocked_for > REFLEX_SCANS
 
     def restart(self, cars: Ints | slice = slice(None)) -> None:
         """Forget the past of these cars."""
@@ -72,8 +73,10 @@ class Pilot:
                 newest = np.square(newest)
             _push(self._frames, newest)
         if self._reflex is not None:
-            self.blocked_for += 1
-            self.blocked_for *= (observer.proximity > self._reflex.take(self.gear, axis=0)).any(axis=1)
+            close = observer.proximity > self._reflex.take(self._row, axis=0)
+            if self._any_close or np.count_nonzero(close):
+                self.blocked_for[:] = NEXT_REFLEX_COUNT[self.blocked_for, close.any(axis=1).view(np.uint8)]
+                self._any_close = bool(np.count_nonzero(self.blocked_for))
         return self.obs
 
     def command(self, actions: Ints) -> tuple[Ints, Shorts]:
@@ -89,7 +92,7 @@ class Pilot:
             _push(self._commands, _ONE_HOT.take(actions, axis=0))
         if self._speed_input.size:
             self._speed_input[:, 0] = self._speed.take(rows)
-        if self._reflex is not None and np.count_nonzero(blocked := self.blocked):
+        if self._any_close and np.count_nonzero(blocked := self.blocked):
             velocity[blocked, 0] = self._row[blocked] = self._speed_input[blocked] = 0
         return actions, velocity
 
@@ -108,7 +111,7 @@ class Pilot:
         for name, array in self.state().items():
             array[...] = state[name]
         self.observer.all_known = False
-        self._any_blind = bool(self.blind.any())
+        self._any_blind, self._any_close = bool(self.blind.any()), bool(self.blocked_for.any())
 
 
 def _push(history: Floats, newest: Floats) -> None:

@@ -54,7 +54,7 @@ static void age(rdp_level *history, uint16_t entries, uint16_t width) {
 
 void rdp_observe(rdp_pilot *pilot, const uint16_t ranges_mm[RDP_CHANNELS]) {
     uint16_t dead = 0;
-    bool guarded_dead = false, blocked = false;
+    bool guarded_dead = false, close = false;
     age(pilot->inputs, RDP_FRAMES, RDP_CHANNELS);
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         if (track(pilot, channel, ranges_mm[channel])) {
@@ -63,19 +63,15 @@ void rdp_observe(rdp_pilot *pilot, const uint16_t ranges_mm[RDP_CHANNELS]) {
         }
         const uint16_t distance_mm = pilot->distance_mm[channel];
         pilot->inputs[channel] = proximity(distance_mm);
-        if (RDP_STEERS && distance_mm < rdp_read_u16(&rdp_reflex_mm[pilot->gear][channel])) blocked = true;
+        if (RDP_STEERS && distance_mm < rdp_read_u16(&rdp_reflex_mm[pilot->gear][channel])) close = true;
     }
     pilot->blind = guarded_dead || dead > RDP_CHANNELS / 4;
-    if (!(blocked && pilot->reflex)) {
-        pilot->blocked_for = 0;
-    } else if (pilot->blocked_for < RDP_REFLEX_SCANS) {
-        pilot->blocked_for++;
-    }
+    pilot->blocked_for = rdp_read_u8(&rdp_next_count[pilot->blocked_for][close && pilot->reflex]);
 }
 
 rdp_decision rdp_command(rdp_pilot *pilot, uint8_t action) {
     if (pilot->blind || action > RDP_STOP) action = RDP_STOP;
-    const bool blocked = pilot->blocked_for >= RDP_REFLEX_SCANS;
+    const bool blocked = pilot->blocked_for > RDP_REFLEX_SCANS;
     const int16_t *velocity = rdp_velocity[pilot->gear][action];
     rdp_decision decision;
     decision.action = action;

@@ -45,7 +45,7 @@ typedef struct {
     uint16_t unknown_for[RDP_CHANNELS]; /* In scans. Above RDP_HOLD_SCANS, the channel is dead. */
     uint16_t min_mm;
     uint8_t gear;
-    uint8_t blocked_for; /* Scans in a row with something inside the stopping distance. */
+    uint8_t blocked_for; /* The reflex's count of scans with something inside the stopping distance. */
     bool reflex;
     bool blind; /* Too many channels are dead, or one that matters. */
 } rdp_pilot;

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+
+from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot.commands import FASTER, HOLD, LEFT, SLOWER
+from raydrive.sim.world import Outcome, Simulator
+from support.scenes import hold, place, scenario
+
+HALL = {"kind": "room", "width_m": 10.0, "length_m": 10.0, "furniture_per_m2": 0, "cell_m": 0.25}
+
+
+def in_a_hall(**vehicle):
+    simulator = Simulator(scenario(vehicle, HALL))
+    simulator.reset([0])
+    place(simulator, 5.0, 5.0)
+    return simulator, simulator.cars[0]
+
+
+def test_a_differential_drive_follows_its_circle():
+    simulator, car = in_a_hall(kind="differential")
+    hold(simulator, forward=600, turn=1500, steps=13)
+    angle = 1.5 * 1.3
+    assert (car["x"], car["y"]) == pytest.approx((5.4 - 0.4 * np.cos(angle), 5 + 0.4 * np.sin(angle)))
+
+
+def test_a_bicycle_pivots_about_a_point_level_with_its_rear_axle():
+    simulator, car = in_a_hall(kind="bicycle", wheelbase_m=0.2, steer_deg=30)
+    radius = 0.2 / np.tan(np.radians(30))
+    for _ in range(10):
+        hold(simulator, forward=500, turn=30000)  # Far more than the steering allows.
+        assert np.hypot(car["x"] - 5 - radius, car["y"] - 4.9) == pytest.approx(np.hypot(radius, 0.1))
+    assert car["heading"] == pytest.approx(0.5 / radius)
+
+
+def test_a_bicycle_cannot_turn_on_the_spot():
+    simulator, car = in_a_hall(kind="bicycle")
+    hold(simulator, turn=1000, steps=5)
+    assert car["heading"] == 0
+
+
+@pytest.mark.parametrize(
+    ("vehicle", "field", "expected"),
+    [
+        ({"kind": "differential", "accel_m_s2": 0.5}, "forward", 0.15),
+        ({"kind": "differential", "turn_accel_deg_s2": 90}, "turn", np.radians(27)),
+        ({"kind": "bicycle", "steer_rate_deg_s": 20}, "steer", np.radians(6)),
+        ({"kind": "differential", "speed_factor": 1.2}, "forward", 0.72),
+    ],
+)
+def test_limits_hold_a_vehicle_back(vehicle, field, expected):
+    simulator, car = in_a_hall(**vehicle)
+    hold(simulator, forward=600, turn=1500, steps=3)
+    assert car[field] == pytest.approx(expected)
+
+
+def test_a_command_takes_effect_after_the_delay():
+    simulator, car = in_a_hall(kind="differential", delay_s=0.2)
+    speeds = []
+    for forward in 100, 200, 300, 400, 500:
+        hold(simulator, forward)
+        speeds.append(float(car["forward"]))
+    assert speeds == pytest.approx([0, 0, 0.1, 0.2, 0.3])
+
+
+def test_faster_and_slower_step_through_the_speeds():
+    fleet, speeds = Fleet(scenario(course=HALL, vehicle={"kind": "differential", "max_speed_m_s": 0.3})), []
+    fleet.reset([0])
+    for action in HOLD, FASTER, LEFT, FASTER, FASTER, SLOWER, SLOWER, SLOWER:
+        fleet.step(np.array([action]))
+        speeds.append(float(fleet.simulator.cars["forward"][0]))
+    assert speeds == pytest.approx([0.1, 0.2, 0.2, 0.3, 0.3, 0.2, 0.1, 0.1])
+
+
+def test_a_room_counts_each_tile_once():
+    simulator, car = in_a_hall(kind="differential")
+    place(simulator, 5.25, 5.25)
+    hold(simulator)
+    before = int(car["passed"])
+    hold(simulator, forward=500, steps=20)
+    hold(simulator, forward=-500, steps=20)
+    assert car["passed"] - before == 2
+
+
+@pytest.mark.parametrize("one_way", [False, True])
+def test_turning_back_ends_only_a_one_way_corridor(one_way):
+    simulator = Simulator(scenario(course={"kind": "corridor", "one_way": one_way}))
+    simulator.reset([0])
+    hold(simulator, turn=1000, steps=15)
+    assert not simulator.done[0]
+    hold(simulator, turn=1000, steps=5)
+    assert (simulator.outcome[0] == Outcome.WALL) == one_way
+
+
+@pytest.mark.parametrize("accel", [None, 1.0])
+@pytest.mark.parametrize("kind", ["differential", "bicycle"])
+@pytest.mark.parametrize("reflex", [False, True])
+def test_the_reflex_stops_a_driver_that_floors_it_at_a_wall(kind, reflex, accel):
+    vehicle = {"kind": kind, "delay_s": 0.1, "accel_m_s2": accel}
+    sensors = {"mount_radius_m": 0.09, "noise_m": 0.005, "dropout_share": 0.05}
+    fleet = Fleet(scenario(vehicle, HALL | {"length_m": 4.0}, sensors=sensors), 20, reflex=reflex)
+    fleet.reset(np.arange(20))
+    place(fleet.simulator, 5.0, 2.0, np.linspace(-0.4, 0.4, 20))
+    for _ in range(300):
+        fleet.step(np.full(20, FASTER))
+    assert (fleet.simulator.crashed != reflex).all()
+    assert (fleet.simulator.cars["y"] > 3.5).all()
+
+
+def test_the_reflex_lets_a_blocked_robot_turn_away():
+    fleet = Fleet(scenario(course=HALL, sensors={"mount_radius_m": 0.12}), reflex=True)
+    fleet.reset([0])
+    place(fleet.simulator, 5.0, 9.0)
+    for action in [FASTER] * 50 + [LEFT] * 20 + [HOLD] * 50:
+        fleet.step(np.array([action]))
+    assert not fleet.simulator.crashed[0]
+    assert fleet.simulator.cars["y"][0] < 9.5
