@@ -13,7 +13,7 @@ from raydrive.sim.arrays import Array
 from raydrive.sim.config import Slider
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.pilot import command_table
-from raydrive.sim.pilot.guard import reflex_proximities
+from raydrive.sim.pilot.guard import NEXT_REFLEX_COUNT, reflex_proximities
 from raydrive.sim.pilot.observer import Observer
 from raydrive.sim.seeds import checking_seeds
 
@@ -67,6 +67,7 @@ def _sensors(chip: ChipPolicy) -> Tables:
         "angles": np.array(centidegrees(spec.sensors.angles_deg), np.uint16),
         "guarded": np.array(spec.guarded, np.uint8),
         "reflex_mm": reflex_mm.astype(np.uint16),
+        "next_count": NEXT_REFLEX_COUNT.astype(np.uint8),
     }
 
 

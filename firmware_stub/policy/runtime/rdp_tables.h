@@ -48,6 +48,7 @@ extern const uint8_t rdp_gains[] RDP_FLASH; /* 8-bit hidden units only. */
 extern const uint16_t rdp_angles[RDP_CHANNELS] RDP_FLASH;
 extern const uint8_t rdp_guarded[RDP_CHANNELS] RDP_FLASH;
 extern const uint16_t rdp_reflex_mm[RDP_GEARS][RDP_CHANNELS] RDP_FLASH; /* A reading below this blocks the way. */
+extern const uint8_t rdp_next_count[][2] RDP_FLASH; /* The reflex's, by [count, whether the scan was close]. */
 
 /* What each action does in each gear. */
 extern const uint8_t rdp_next_gear[RDP_GEARS][RDP_STOP + 1] RDP_FLASH;
