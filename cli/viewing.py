@@ -26,7 +26,7 @@ Record = Annotated[
     Path | None, Option(metavar="FILE", help="Save a .gif, or the last frame as a .png. Needs no display.")
 ]
 Size = Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1200x720")]
-Speed = Annotated[float, Option(min=0.125, max=32, help="Times real time.")]
+Speed = Annotated[float, Option(help="Times real time, from 0.125 to 32.")]
 Replace = Annotated[bool, Option("--force", help="Replace the file at --record.")]
 
 

@@ -50,8 +50,7 @@ class Radar:
             canvas, sensors, "metres", state.angles_deg, state.ranges_m, proximity, np.isnan(state.ranges_m)
         )
         for box in choice:
-            by = "guard" if state.action == STOP else "policy" if state.armed else "not sent"
-            by = "you" if state.status.endswith("the user") else by
+            by = ("guard" if state.action == STOP else "policy") if state.armed else "not armed"
             cards.draw_choice(canvas, box, cards.Choice(state.action, by, state.q))
         self._draw_nearest(canvas, history, now_s)
 
@@ -87,7 +86,7 @@ class Radar:
             if angle % 45 == 0:
                 at = polar(angle, radius + 18 + 7 * abs(math.sin(math.radians(angle))))
                 canvas.text(f"{angle}°" if angle else "ahead", at, 12, MUTED, align=0.5)
-        for ring_m in rings_m:
+        for ring_m in (ring_m for ring_m in rings_m if ring_m * camera.zoom > 75):  # Further in, rays leave no room.
             canvas.text(f"{ring_m:g} m", polar(169, ring_m * camera.zoom + 9), 12, MUTED, align=0.5)
         rays.draw_lines(canvas)
         canvas.disc(centre, 15, VERGE)
@@ -106,9 +105,8 @@ class Radar:
             "dead": f"{dead} of {len(last.dead)}",
         }
         cards.draw_figures(canvas, room, figures, (68, 74, 82, 70))
-        trouble = f"A bad frame: {news.problem}" if news.problem else "Dead: " * bool(dead) + _dead_angles(news.state)
-        colour = ORANGE if news.problem else VIOLET if dead else MUTED
-        canvas.text(trouble or "No errors", (room.left, room.bottom - 7), 12, colour, most=room.width)
+        words, colour = _trouble(news)
+        canvas.text(words, (room.left, room.bottom - 7), 12, colour, most=room.width)
 
     def _draw_nearest(self, canvas: Canvas, box: Box, now_s: float) -> None:
         room = card(canvas, box, "Nearest reading", Chip(f"metres, last {HISTORY_S} s"))
@@ -117,8 +115,12 @@ class Radar:
         canvas.polyline(chart.points(np.column_stack([[at for at, _ in self._seen], nearest_m])), BLUE, 1.7)
 
 
-def _dead_angles(state: State) -> str:
-    return ", ".join(f"{angle:g}°" for angle in np.compress(state.dead, state.angles_deg))
+def _trouble(news: News) -> Chip:
+    if angles := np.compress(news.state.dead, news.state.angles_deg).tolist():
+        return Chip("No reading at " + ", ".join(f"{angle:g}°" for angle in angles), VIOLET)
+    if news.bad_frames:
+        return Chip(f"A bad frame: {news.problem}" if news.problem else "Damaged frames were dropped", ORANGE)
+    return Chip("No errors")
 
 
 def show(feed: Feed) -> None:

@@ -114,15 +114,16 @@ def draw_reward(canvas: Canvas, box: Box, names: Sequence[str], paid: Floats, to
         names = [*names[:kept], f"{len(names) - kept} more"]
         paid, totals = (np.add.reduceat(values, np.arange(rows), axis=-1) for values in (paid, totals))
     pitch = min(room.height / max(len(names), 1), 56)
-    widest = min(max((canvas.measure(name, 12) for name in names), default=0), 110)
+    widest = min(max((canvas.measure(name, 12) for name in names), default=0), 170)
     for term, name in enumerate(names):
         y, now = room.top + (term + 0.5) * pitch, float(paid[-1, term])
-        canvas.text(name, (room.left, y), 12, most=110)
+        canvas.text(name, (room.left, y), 12, most=170)
         colour = BLUE if now > 0 else ORANGE if now < 0 else MUTED
         canvas.text(figure(now, 4), (room.right - 52, y), 12, colour, align=1)
         canvas.text(figure(totals[term]), (room.right, y), 12, align=1)
         chart = Box(room.left + widest + 10, y - 0.42 * pitch, room.width - widest - 126, 0.84 * pitch)
-        _draw_payments(canvas, chart, paid[:, term], history)
+        if chart.width >= 20:
+            _draw_payments(canvas, chart, paid[:, term], history)
 
 
 def _draw_payments(canvas: Canvas, chart: Box, paid: Floats, history: int) -> None:

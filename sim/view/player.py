@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pygame
 
+from ..errors import InputError
 from ..pilot.commands import FASTER, HOLD, LEFT, RIGHT, SLOWER
 from .dashboard import Dashboard, ending, guard_state
 from .episode import Episode
@@ -36,6 +37,8 @@ class Player:
     strip = 0.0  # The height of what `draw_strip` puts under the scene.
 
     def __init__(self, episode: Episode, screen: Screen, speed: float = 1) -> None:
+        if not SPEEDS[0] <= speed <= SPEEDS[-1]:
+            raise InputError(f"The speed must be from {SPEEDS[0]:g} to {SPEEDS[-1]:g} times real time.")
         self.episode, self.screen, self.speed = episode, screen, speed
         self.dashboard = Dashboard(episode.task)
         self.paused, self.steps = False, 0

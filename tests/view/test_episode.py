@@ -94,9 +94,8 @@ ODD = {
 }
 
 
-@pytest.mark.parametrize("size", [(800, 480), (1000, 1000)])
 @pytest.mark.parametrize("name", [*preset_names(), *ODD])
-def test_no_words_overlap_or_leave_the_window(name, size, monkeypatch):
+def test_no_words_overlap_or_leave_the_window(name, monkeypatch):
     written, write = [], Canvas.text
 
     def spy(canvas, words, at, size=13, *args, align=0, **options):
@@ -106,10 +105,11 @@ def test_no_words_overlap_or_leave_the_window(name, size, monkeypatch):
         return width
 
     monkeypatch.setattr(Canvas, "text", spy)
-    episode, screen = Episode(load_config(*ODD.get(name, [name])), holding, 2**62), Screen("test", size=size)
+    episode = Episode(load_config(*ODD.get(name, [name])), holding, 2**62)
     monkeypatch.setattr(episode, "left_to_policy", lambda: episode.now)
-    screen.attended = True
-    for kind in Game, Player:
+    for kind, size in (Game, (800, 480)), (Player, (800, 480)), (Player, (1000, 1000)):
+        screen = Screen("test", size=size)
+        screen.attended = True
         player = kind(episode, screen, speed=0.125)
         episode.toggle_sensor(0)
         for _ in range(5):

@@ -57,7 +57,8 @@ def draw_corridor(canvas: Canvas, camera: Camera, corridor: Corridor) -> None:
     for y in _multiples(round_length(80 / camera.zoom), max(back, 0), front):
         level = camera.at(0, y)[1]
         canvas.box(Box(floor.left - _KERB - 9, level - 1, 9, 2), WALL)
-        canvas.text(f"{y:g} m", (floor.left - _KERB - 15, level), 12, MUTED, align=1)
+        if camera.view.top + 7 < level < camera.view.bottom - 7:
+            canvas.text(f"{y:g} m", (floor.left - _KERB - 15, level), 12, MUTED, align=1)
 
 
 def _draw_grid(canvas: Canvas, camera: Camera, step_m: float, from_x: float = 0) -> None:

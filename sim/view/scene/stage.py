@@ -16,7 +16,7 @@ from .sprites import draw_obstacle, draw_vehicle
 
 _BORDER = 16  # Around a course that is shown whole.
 _LEAST_VEHICLE, _USUAL_VEHICLE = 18, 30  # Its length. If the whole course would make it smaller, the camera follows.
-_TRAIL = [mix(GROUND, MUTED, 0.06 * shade) for shade in range(2, 10)]
+_TRAIL = [mix(GROUND, MUTED, 0.08 * shade) for shade in range(2, 10)]
 
 
 class Stage:
@@ -85,7 +85,7 @@ class Stage:
             track = x + aside_m * cos - behind_m * sin, y - moment.rolled_m - aside_m * sin - behind_m * cos
             points = self.camera.each(np.column_stack(track)).tolist()
             for age in range(len(points) - 1, 0, -1):
-                canvas.line(points[-age - 1], points[-age], _TRAIL[-1 - age * len(_TRAIL) // HISTORY], 2)
+                canvas.line(points[-age - 1], points[-age], _TRAIL[-1 - age * len(_TRAIL) // HISTORY], 1.2)
 
     def _draw_obstacles(self, canvas: Canvas, moment: Moment) -> None:
         all_of, (_, back, _, front) = moment.obstacles, self.camera.seen
