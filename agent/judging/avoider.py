@@ -24,6 +24,7 @@ SLIDES = (0.5, 1, 1.5, 2, 3, 4)  # A slider moves aside by this many of its widt
 BERTH = 0.5  # In widths of the vehicle: danger falls by a factor of e over this gap.
 EFFORT, COMPASS = 0.02, 0.12  # The cost of the largest manoeuvre, and of pointing a radian off the corridor.
 HARMLESS = 0.1  # No danger under this is worth steering for.
+BLUR = 0.07  # A reading may lie this share of its distance to one side of its ray.
 CALM, ALARM = 0.2, 0.45  # It speeds up under the one danger, and slows down over the other.
 
 
@@ -85,6 +86,7 @@ class _Script:
             else:
                 ahead, aside = abs(seen.real) - vehicle.length_m / 2, abs(seen.imag) - vehicle.width_m / 2
                 gap = np.maximum(ahead, aside)
+            gap -= BLUR * distance[:, None]
             urgency = 1 - moment / MOMENTS
             danger = np.maximum(danger, urgency * np.exp(-gap / (BERTH * vehicle.width_m)))
         danger[:, 0] = 0

@@ -18,6 +18,22 @@ PRESETS = Path(__file__).parent / "presets"
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 16
 
+# When one of these changes, the settings beside it are no longer inherited. A road's narrow guard is unsafe elsewhere.
+_SIZES = (
+    "vehicle.radius_m",
+    "vehicle.width_m",
+    "vehicle.length_m",
+    "course.radius_m",
+    "course.width_m",
+    "course.along",
+)
+_GOES_WITH: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_SIZES, ("practice.course.spacing_m",)),
+    "sensors.count": ("sensors.angles_deg", "sensors.mounts_m"),
+    "vehicle.kind": ("practice.vehicle", "guard.sector_deg"),
+    "course.kind": ("practice.course", "guard.sector_deg"),
+}
+
 Tables = dict[str, Any]
 ConfigSource = Config | str | Path
 Overrides = Iterable[str] | Mapping[str, object] | None
@@ -118,22 +134,23 @@ def _resolve(tables: Tables, beside: Path) -> Tables:
 
 
 def _lay_over(base: Tables, layer: Tables) -> Tables:
-    """Merge, less those settings of `base` that were made for something that `layer` replaces."""
-    base = copy.deepcopy(base)
-
-    def replaces(table: str, key: str) -> bool:
-        old, new = base.get(table), layer.get(table)
-        return isinstance(old, dict) and isinstance(new, dict) and new.get(key) not in (None, old.get(key))
-
-    if replaces("sensors", "count"):
-        base["sensors"] |= {"angles_deg": None, "mounts_m": None}
-    for table in "vehicle", "course":
-        if replaces(table, "kind"):
-            if isinstance(base.get("practice"), dict):
-                base["practice"].pop(table, None)
-            if isinstance(base.get("guard"), dict):
-                base["guard"].pop("sector_deg", None)  # The road's narrow sector is unsafe anywhere else.
+    """Merge, less those settings of `base` that were made for something that `layer` changes."""
+    base, old, new = copy.deepcopy(base), _dotted(base), _dotted(layer)
+    changed = [key for key, value in new.items() if old.get(key) != value]
+    outdated = {f"practice.{key}" for key in changed}.union(*(_GOES_WITH.get(key, ()) for key in changed))
+    for key in outdated:
+        *path, last = key.split(".")
+        table = base
+        for part in path:
+            table = table[part] if isinstance(table.get(part), dict) else {}
+        table.pop(last, None)
     return _merge(base, layer)
+
+
+def _dotted(tables: Tables) -> Tables:
+    """The settings of each table, as `"sensors.count"` and so on."""
+    inner = {name: table for name, table in tables.items() if isinstance(table, dict)}
+    return {f"{name}.{key}": value for name, table in inner.items() for key, value in table.items()}
 
 
 def _merge(base: Tables, layer: Tables) -> Tables:

@@ -11,6 +11,8 @@ from .sensors import Sensors
 from .vehicles import Slider, Vehicle
 
 FORMAT_VERSION = 1
+# What gives the network's inputs and actions their meaning, and the map that a run records.
+FIXED_IN_PRACTICE = {"count", "angles_deg", "range_m", "min_speed_m_s", "max_speed_m_s", "speed_step_m_s", "map"}
 
 
 class Episode(Table, frozen=True):
@@ -62,4 +64,6 @@ class Config(Table, frozen=True):
         demand(not (self.observation.speed and sliding), "observation.speed needs a steering vehicle")
         demand(not self.observation.passed or self.episode.passes > 0, "observation.passed needs episode.passes")
         demand(set(self.practice) <= {"vehicle", "course", "sensors"}, "practice takes vehicle, course and sensors")
-        demand("map" not in self.practice.get("course", {}), "practice cannot have a map of its own: set course.map")
+        for table, settings in self.practice.items():
+            for key in sorted(FIXED_IN_PRACTICE & set(settings)):
+                raise ValueError(f"practice cannot differ in {table}.{key}: set that outside practice")

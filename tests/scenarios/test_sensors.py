@@ -48,7 +48,7 @@ def test_dead_channels_spare_the_guarded_sector_unless_named():
 
 def test_dead_channels_are_drawn_again_after_a_while():
     dead = np.isnan(hold(in_a_box(dead_share=0.5, dead_s=0.55), steps=8))
-    assert [(a != b).any() for a, b in zip(dead, dead[1:], strict=False)] == [False] * 4 + [True] + [False] * 2
+    assert np.diff(dead, axis=0).any(axis=(1, 2)).tolist() == [False] * 4 + [True] + [False] * 2
 
 
 @pytest.mark.parametrize(("grazing_deg", "heard"), [(39, False), (41, True)])
