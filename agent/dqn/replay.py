@@ -31,7 +31,7 @@ class Batch(NamedTuple):
 
 
 class Replay:
-    def __init__(self, capacity: int, cars: int, inputs: int) -> None:
+    def __init__(self, capacity: int, cars: int, inputs: int, *, prioritised: bool = False) -> None:
         rows = capacity // cars + 1
         if (size := rows * cars * (4 * inputs + _STEP.itemsize)) > MAX_BYTES:
             raise InputError(
@@ -39,6 +39,9 @@ class Replay:
             )
         self.obs: Floats = np.zeros((rows, cars, inputs), np.float32)
         self.steps: Array = np.zeros((rows, cars), _STEP)
+        # Flat like `steps`: the chance that a step is kept when it is drawn. Empty, all are.
+        self.chances: Floats = np.zeros(self.steps.size * prioritised, np.float32)
+        self.drawn: Ints = np.zeros(0, np.int64)  # Where in `chances` the latest batch came from.
         self.written = 0  # Steps so far. Row `written` holds the present observation, whose step is yet to come.
 
     def __len__(self) -> int:
@@ -51,22 +54,28 @@ class Replay:
 
     def add(self, action: Ints, reward: Floats, terminated: Bools, truncated: Bools, next_obs: Floats) -> int:
         """Record a step from `present_obs`. Returns for how many cars it was a real one, and not a restart."""
-        real = _record(self.steps, self.written, action, reward, terminated, truncated)
+        real = _record(self.steps, self.chances, self.written, action, reward, terminated, truncated)
         self.written += 1
         self.obs[self.written % len(self.obs)] = next_obs
         return real
 
     def sample(self, batch: Batch, n_step: int, gamma: float, seed: int) -> None:
-        """Fill `batch`, uniformly and with replacement. The draw depends only on `seed` and the contents."""
-        _sample(self.obs, self.steps, self.written, n_step, gamma, seed, *batch)
+        """Fill `batch`, with replacement. The draw depends only on `seed` and the contents."""
+        if len(self.drawn) != len(batch.action):
+            self.drawn = np.zeros_like(batch.action)
+        _sample(self.obs, self.steps, self.chances, self.drawn, self.written, n_step, gamma, seed, *batch)
 
 
 @kernel
-def _record(steps: Array, written: int, action: Ints, reward: Floats, terminated: Bools, truncated: Bools) -> int:
+def _record(
+    steps: Array, chances: Floats, written: int, action: Ints, reward: Floats, terminated: Bools, truncated: Bools
+) -> int:
     row, row_before, real = written % len(steps), (written - 1) % len(steps), 0
     for car in range(len(action)):
         step, before = steps[row, car], steps[row_before, car].kind
         step.action, step.reward = action[car], reward[car]
+        if len(chances):
+            chances[row * len(action) + car] = 1
         if before in (TERMINATED, TRUNCATED):
             step.kind = RESTART
         else:
@@ -79,6 +88,8 @@ def _record(steps: Array, written: int, action: Ints, reward: Floats, terminated
 def _sample(
     obs: Floats,
     steps: Array,
+    chances: Floats,
+    drawn: Ints,
     written: int,
     n_step: int,
     gamma: float,
@@ -95,8 +106,10 @@ def _sample(
         while True:
             row, car = head - 1 - int(share(source, draws) * stored), int(share(source, draws + 1) * cars)
             row += rows * (row < 0)
-            draws += 2
-            if steps[row, car].kind != RESTART:
+            drawn[index] = row * cars + car
+            draws += 3 if len(chances) else 2
+            kept = not len(chances) or share(source, draws - 1) < chances[drawn[index]]
+            if kept and steps[row, car].kind != RESTART:
                 break
         action[index] = steps[row, car].action
         later, total, weight = row, 0.0, 1.0

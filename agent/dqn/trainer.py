@@ -19,6 +19,7 @@ from raydrive.sim.world.kernels.chance import EXPLORATION, key, share
 from .adam import adam_step
 from .mirror import mirror_half
 from .network import Network, aligned
+from .priorities import reweigh
 from .replay import Batch, Replay
 from .targets import td_loss
 
@@ -56,14 +57,15 @@ class Trainer:
             raise InputError("learner.batch and learner.cars are too large for a network this wide. Lower them.")
         seeds = training_seeds(seed, cars)
         self.online = Network.random(sizes, np.random.default_rng(seed))
-        self.replay = Replay(min(settings.replay, (2 * settings.updates + 2 * size + 2) * cars), cars, inputs)
+        capacity = min(settings.replay, (2 * settings.updates + 2 * size + 2) * cars)
+        self.replay = Replay(capacity, cars, inputs, prioritised=settings.priority_error is not None)
         self.target, self.policy, self._gradient = self.online.copy(), self.online.copy(), Network(sizes)
         self._moments = aligned(len(self.online.parameters)), aligned(len(self.online.parameters))
         self.updates = self.episodes = 0
         self.loss = 0.0  # A running mean.
         self._log: list[Doubles] = []
 
-        self._batch = Batch.empty(size, inputs)
+        self._batch, self._weights = Batch.empty(size, inputs), aligned(size)
         self._mirror = environments.mirror if settings.mirror else None
         self._actions = np.zeros(cars, np.int64)
         self._acting, self._targeting, self._slopes = (self.online.buffers(rows) for rows in (cars, size, size))
@@ -139,6 +141,9 @@ class Trainer:
                 f"Training diverged at update {self.updates:,}: the loss is {loss:.3g}. "
                 "Lower learner.learning_rate, learner.gamma or the reward's weights."
             )
+        if settings.priority_error is not None:
+            chances, drawn = self.replay.chances, self.replay.drawn
+            reweigh(self._slopes[-1], chances, drawn, settings.priority_error, self.progress, self._weights)
         online.backward(both[:size], self._outputs, self._slopes, self._gradient)
         rate = settings.learning_rate * (1 - self.stretch_progress if settings.anneal else 1)
         self.updates += 1
@@ -160,6 +165,7 @@ class Trainer:
             "adam_square": self._moments[1],
             "replay_obs": self.replay.obs[filled],
             "replay_steps": self.replay.steps[filled],
+            **({"replay_chances": self.replay.chances} if len(self.replay.chances) else {}),
         } | {"counts": counts, "loss": np.array(self.loss), "log": self.log}
 
     def restore(self, saved: dict[str, Array]) -> None:

@@ -25,6 +25,8 @@ class Learner(Table, frozen=True):
     cars: Annotated[int, Meta(ge=1, le=100_000)] = 64  # One update follows each step of all of them.
     batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
     replay: Count = 200_000
+    # If set, replay is prioritised: a step is drawn more often the larger its last error was, up to this error.
+    priority_error: Annotated[float, Meta(ge=1e-6, le=1e6)] | None = None
     updates: Count = 5_000
     episodes: Count | None = None  # If set, training also ends after this many episodes.
 
