@@ -125,6 +125,7 @@ class Feed:
 
 def _show(view: str, nice: bool, options: dict[str, Any], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both processes, and is the other's to answer.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding removes a half-written recording.
     from .kit import Chip, Screen, banner, frame
 
     try:
