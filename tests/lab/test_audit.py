@@ -11,6 +11,7 @@ from support.tools import raydrive, raydrive_json
 FLAWED = {
     "hurry": lambda facts: facts.happened,
     "effort": lambda facts: (facts.action != 4) * facts.alive,
+    "clearance": lambda facts: facts.nearest_m * facts.alive,
     "leftward": lambda facts: (facts.turn_deg_s < 0) * facts.alive,
 }
 
@@ -34,10 +35,10 @@ def test_shares_are_printed_even_with_no_findings():
 
 
 @pytest.mark.parametrize("name", ["paper-r2", "rover", "car", "room"])
-def test_sound_rewards_do_not_pay_for_crashing(name):
+def test_sound_rewards_have_no_findings(name):
     result = audit(name, states=60)
     good, wall = result.drivers[:2]
-    assert "crash_pays" not in [finding.kind for finding in result.findings]
+    assert result.findings == []
     assert good.crash_rate < 0.25 < 0.9 < wall.crash_rate
 
 
@@ -49,8 +50,9 @@ def test_a_cost_for_effort_pays_for_idling():
     assert blamed("classic", effort=-0.05)["idle_pays"] == "effort"
 
 
-def test_a_cost_for_progress_pays_for_hiding():
-    assert blamed("rover", progress=-0.2)["hiding_pays"] == "progress"
+def test_pay_for_clearance_alone_pays_for_hiding():
+    others = dict.fromkeys(load_config("rover").reward.keys() - {"crash"}, 0)
+    assert blamed("rover", clearance=0.1, **others)["hiding_pays"] == "clearance"
 
 
 def test_pay_for_reversals_pays_for_dithering():

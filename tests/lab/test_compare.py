@@ -4,6 +4,7 @@ import base64
 import re
 import shutil
 import socket
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,13 @@ from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError, LinkError
 from support.tools import missing, raydrive_json
 
-TINY = {"learner.updates": 300, "learner.checks": 1, "learner.check_episodes": 2, "episode.passes": 5}
+TINY = {
+    "learner.updates": 300,
+    "learner.checks": 1,
+    "learner.check_episodes": 2,
+    "episode.passes": 5,
+    "learner.cars": 32,
+}
 NAME = "<b>$1 & $x"
 # The first worker to call this term while the trigger exists dies.
 TERMS = """
@@ -31,11 +38,12 @@ def calm(facts):
         return facts.alive
     os._exit(1)
 """
+Lab = namedtuple("Lab", "folder run broken broken_page whole")
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    """A folder with a config and its terms, a function that compares it with `classic`, and that one's first result."""
+    """A config with terms, compared with `classic`: once while a worker dies, and again to fill the gaps."""
     folder = tmp_path_factory.mktemp("lab")
     (folder / "terms.py").write_text(TERMS.format(trigger=str(folder / "trigger")))
     (folder / "mine.toml").write_text(f'name = "{NAME}"\n[reward]\ncalm = 0.001\n')
@@ -45,20 +53,24 @@ def lab(tmp_path_factory):
         options = {"workers": 1, "terms": folder / "terms.py"} | options
         return compare(configs, folder / out, seeds, episodes=20, overrides=TINY, **options)
 
-    return folder, run, run("first")
+    (folder / "trigger").touch()
+    broken = run("first")
+    page = broken.report.read_text()
+    next((folder / "first" / "runs").iterdir()).write_text("{")
+    return Lab(folder, run, broken, page, run("first"))
 
 
 def test_a_score_is_what_train_and_eval_give(lab, tmp_path):
-    result = lab[2].results[1]
+    result = lab.whole.results[1]
     policy = train("classic", tmp_path, seed=1, overrides=TINY).policy_path
-    assert [result.name for result in lab[2].results] == [NAME, "classic"]
+    assert [result.name for result in lab.whole.results] == [NAME, "classic"]
     assert result.passes[1] == evaluate(policy, episodes=20, seed=1).score.passed_mean
     assert result.iqm == np.mean(result.passes)
     assert sum(result.outcomes.values()) == pytest.approx(1)
 
 
 def test_the_report_is_one_file_in_which_names_stay_text(lab):
-    page = lab[2].report.read_text()
+    page = lab.whole.report.read_text()
     assert NAME not in page
     assert "&lt;b&gt;$1 &amp; $x" in page
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
@@ -68,15 +80,11 @@ def test_the_report_is_one_file_in_which_names_stay_text(lab):
 
 
 def test_a_dead_worker_costs_one_run_and_a_second_go_does_only_that(lab):
-    folder, run, first = lab
-    (folder / "trigger").touch()
-    broken = run("broken")
+    broken, first = lab.broken, lab.whole
     assert [(failure.name, failure.seed) for failure in broken.failed] == [(NAME, 0)]
     assert (broken.trained, broken.results[1]) == (3, first.results[1])
-    assert "worker process died" in broken.report.read_text()
-    next((folder / "broken" / "runs").iterdir()).write_text("{")
-    mended = run("broken")
-    assert (mended.trained, mended.reused, mended.results) == (2, 2, first.results)
+    assert "worker process died" in lab.broken_page
+    assert (first.trained, first.reused, first.failed) == (2, 2, [])  # The failed run, and the damaged one.
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(lab):
@@ -84,7 +92,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(lab):
         from distributed import LocalCluster
     except ImportError:
         missing("dask.distributed is not installed")
-    folder, run, first = lab
+    folder, run, first = lab.folder, lab.run, lab.whole
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
         workers = set(cluster.scheduler.workers)

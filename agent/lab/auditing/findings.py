@@ -10,9 +10,8 @@ from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError
 from raydrive.sim.rewards import Reward, Terms
 
-from ...judging.avoider import avoider
 from .bad_drivers import BadDriver, bad_drivers
-from .rollouts import Rollout, horizon, roll_out, visited_states
+from .rollouts import Rollout, competent, horizon, roll_out, visited_states
 
 STATES, QUICK_STATES, MAX_STATES = 200, 100, 100_000
 MARGIN = 0.01  # To win, a driver must lead by this share of all that the competent one is paid and charged.
@@ -64,7 +63,7 @@ def audit(
     config = load_config(config, overrides)
     reward = Reward(config.reward, terms)
     start = visited_states(config, states, seed)
-    good = roll_out(start, avoider, reward)
+    good = roll_out(start, competent, reward)
     margin = MARGIN * np.abs(good.returns).sum(axis=0)
     results, findings, notes = [_result("competent", good, reward, None)], [], []
     for driver in bad_drivers(config):

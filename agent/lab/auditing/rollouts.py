@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raydrive.sim.arrays import Array, Bools, Doubles
-from raydrive.sim.config import Config, Road
+from raydrive.sim.arrays import Array, Bools, Doubles, Ints
+from raydrive.sim.config import Config, Road, Slider
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot.commands import FASTER, HOLD
 from raydrive.sim.rewards import Reward
 from raydrive.sim.seeds import checking_seeds
 
@@ -26,6 +27,15 @@ class Rollout(NamedTuple):
     crashed: Bools
 
 
+def competent(fleet: Fleet) -> Ints:
+    """The scripted avoider, kept to the scenario's cruising speed if it has one."""
+    actions, vehicle, cruise_m_s = avoider(fleet), fleet.config.vehicle, fleet.config.episode.cruise_m_s
+    if isinstance(vehicle, Slider) or not cruise_m_s:
+        return actions
+    top_gear = sum(speed <= cruise_m_s + 1e-9 for speed in vehicle.speeds_m_s) - 1
+    return np.where((actions == FASTER) & (fleet.pilot.gear >= top_gear), HOLD, actions)
+
+
 def horizon(config: Config) -> int:
     """The decisions in a rollout."""
     gamma = min(max(config.learner.gamma, 1e-9), 1 - 1e-9)
@@ -39,7 +49,7 @@ def visited_states(config: Config, states: int, seed: int) -> Fleet:
     steps = math.ceil(min(min(WARM_UP_S, config.episode.time_limit_s) / config.episode.period_s, MOST_WARM_UP))
     kept: dict[str, Array] = {name: array.copy() for name, array in fleet.state().items()}
     for step in range(steps):
-        fleet.step(avoider(fleet))
+        fleet.step(competent(fleet))
         # Reservoir sampling: each moment of an episode is equally likely to be the one kept.
         (chosen,) = np.nonzero((generator.random(states) * (step + 2) < 1) & ~fleet.simulator.done)
         for name, array in fleet.state().items():

@@ -88,7 +88,7 @@ def learning_curves(entries: Sequence[Entry]) -> Figure:
 def reward_terms(entries: Sequence[Entry]) -> Figure:
     columns = min(len(entries), 3)
     rows, along = -(-len(entries) // columns), _time_axis(entries)
-    figure = Figure((WIDTH, 3.2 * rows), layout="constrained")
+    figure = Figure((WIDTH, 3.8 * rows), layout="constrained")
     for index, entry in enumerate(entries, 1):
         axes = figure.add_subplot(rows, columns, index)
         names = [name for name, weight in entry.config.reward.items() if weight]
@@ -98,7 +98,7 @@ def reward_terms(entries: Sequence[Entry]) -> Figure:
         ]
         axes.set_title(entry.name.replace(" ", "\n"))
         axes.set(xlabel=along)
-        axes.legend(lines, names, fontsize=8, frameon=False)
+        axes.legend(lines, names, fontsize=8, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.22))
     return figure
 
 
