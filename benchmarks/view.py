@@ -14,7 +14,7 @@ from statistics import median
 import numpy as np
 
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
-FRAMES, PAIRS = 600, 7
+FRAMES, PAIRS = 600, 5
 
 
 def frames() -> None:

@@ -29,7 +29,7 @@ class Sidecar:
     """Runs `view`, the name of a function of a `Feed`, on a `Screen(**screen)`. It starts to load at once.
 
     `news` and `on_key` are called from another thread, and must return promptly. News is None until there is any.
-    Where there is only one core, a `nice` view takes about a tenth of it.
+    A `nice` view takes about a tenth of a core that it has to share.
     """
 
     def __init__(
@@ -131,15 +131,16 @@ def _show(view: str, nice: bool, options: dict[str, Any], pipe: Connection) -> N
     try:
         with Screen(**options, fps=30, live=True) as screen:
             pipe.send(screen.attended)
-            if nice and sys.platform == "linux" and len(os.sched_getaffinity(0)) == 1:
+            if nice and hasattr(os, "nice"):
                 os.nice(10)
-            feed, run = Feed(screen, pipe), pkgutil.resolve_name(view)
+            feed = Feed(screen, pipe)
             while feed.news is None:
                 if feed.over or screen.closed:
                     raise InputError("The view had nothing to show, so no picture was saved.")
                 canvas = screen.canvas()
-                banner(canvas, frame(canvas, "").center, Chip("Waiting"), "Nothing has arrived yet.")
+                banner(canvas, frame(canvas, "").center, Chip("Waiting"), "The picture follows in a moment.")
                 screen.show(record=False)
+                run = pkgutil.resolve_name(view)  # Slow the first time, so there is something on the screen by now.
                 feed.pass_on_keys()
                 feed.refresh()
             run(feed)
