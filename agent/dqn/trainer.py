@@ -135,7 +135,8 @@ class Trainer:
         online.q_values(self._online_input, self._online_outputs)
         target_q = self.target.q_values(both[size:], self._targeting)
         clip = 1.0 if settings.loss == "huber" else math.inf
-        loss = td_loss(self._outputs[-1], action, reward, discount, self._choosing_q, target_q, clip, self._slopes[-1])
+        q, slope = self._outputs[-1], self._slopes[-1]
+        loss = td_loss(q, action, reward, discount, self._choosing_q, target_q, clip, settings.action_gap, slope)
         if not loss < MAX_LOSS:
             raise Diverged(
                 f"Training diverged at update {self.updates:,}: the loss is {loss:.3g}. "

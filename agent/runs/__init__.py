@@ -1,6 +1,5 @@
 """A run: training one config with one seed, checking it as it goes, and keeping it all in a folder."""
 
-from .session import Check, Session
-from .train import Interrupted, Run, resume, train
+import lazy_loader
 
-__all__ = ["Check", "Interrupted", "Run", "Session", "resume", "train"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

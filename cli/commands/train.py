@@ -13,7 +13,7 @@ from ..viewing import Record, linger, training_window
 
 if TYPE_CHECKING:
     from raydrive.agent.runs import Session
-    from raydrive.agent.runs.train import Watcher
+    from raydrive.agent.runs.training import Watcher
 
 
 def command(

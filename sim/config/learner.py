@@ -18,6 +18,7 @@ class Learner(Table, frozen=True):
     n_step: Annotated[int, Meta(ge=1, le=100)] = 2
     mirror: bool = False  # Learn from mirror images too, if the sensors are symmetric and the reward is built in.
     loss: Literal["huber", "mse"] = "huber"
+    action_gap: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # Widens the best action's lead by 1 / (1 - this).
     learning_rate: Annotated[float, Meta(gt=0, le=1e6)] = 2e-3
     anneal: bool = True  # The learning rate falls linearly to nothing: by each check, if `enough_passes` is set.
     average: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # The policy is this exponential average of the weights.

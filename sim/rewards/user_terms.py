@@ -2,9 +2,11 @@
 
 import hashlib
 import inspect
+import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from types import ModuleType
+from typing import Self
 
 from ..errors import InputError
 from .terms import TERMS, Terms
@@ -33,8 +35,8 @@ class TermsFile:
 
     def load(self) -> Terms:
         """Run the file. Its terms are the functions that it defines, except those whose names start with `_`."""
-        module = "raydrive_user_terms"
-        names: dict[str, Any] = {"__name__": module}
+        module = f"raydrive_terms_{self.identity['sha256']}"
+        names = vars(sys.modules.setdefault(module, ModuleType(module)))  # A dataclass looks its module up there.
         try:
             exec(compile(self.source, self.name, "exec"), names)
         except Exception as error:

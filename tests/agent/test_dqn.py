@@ -36,7 +36,7 @@ def test_gradients_match_finite_differences(clip):
 
     outputs, slopes = network.buffers(rows), network.buffers(rows)
     q = network.q_values(obs, outputs)
-    loss = td_loss(q, action, wanted, np.zeros(rows, "f4"), q, q, clip, slopes[-1])
+    loss = td_loss(q, action, wanted, np.zeros(rows, "f4"), q, q, clip, 0.0, slopes[-1])
     network.backward(obs, outputs, slopes, gradient)
 
     at = network.parameters.astype(float)
@@ -56,6 +56,12 @@ def test_double_dqn_values_the_online_choice_and_dqn_the_targets_own(double, lat
     trainer.replay.steps["action"] = 0
     trainer.learn()
     assert trainer.loss == pytest.approx((0.5 * later_value) ** 2 / 2)
+
+
+def test_the_action_gap_lowers_only_the_targets_of_worse_actions():
+    q, slope, nothing = floats([1, 3], [1, 3]), np.zeros((2, 2), "f4"), floats(0, 0)
+    td_loss(q, np.array([0, 1]), floats(1, 3), nothing, q, q, np.inf, 0.25, slope)
+    assert slope.tolist() == [[0.25 * (3 - 1) / 2, 0], [0, 0]]
 
 
 def test_adam_matches_its_paper():

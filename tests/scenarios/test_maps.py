@@ -10,7 +10,7 @@ from PIL import Image
 
 from raydrive.agent import evaluate, resume, train
 from raydrive.agent.policy import Policy
-from raydrive.agent.runs.train import Interrupted
+from raydrive.agent.runs.training import Interrupted
 from raydrive.sim.config import Room, load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.seeds import checking_seeds, evaluation_seeds, training_seeds
