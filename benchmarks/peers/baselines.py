@@ -1,0 +1,152 @@
+"""Stable-Baselines3 (PyTorch) and SBX (JAX), on our environment, with our network and settings where they have them."""
+
+import os
+import pty
+import subprocess
+import sys
+import tempfile
+import time
+
+import gymnasium as gym
+import numpy as np
+import serial
+import stable_baselines3
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv
+from timing import SEED, latency_us, rate, since_start
+
+from raydrive.agent.dqn import Network
+from raydrive.agent.judging import drive, greedy
+from raydrive.sim import load_config
+from raydrive.sim.seeds import checking_seeds, evaluation_seeds
+
+CLASSIC = "raydrive.sim.envs:raydrive/Classic-v0"
+CONFIG = load_config()
+OURS = CONFIG.learner
+PATIENCE = 4  # A peer may take this many times our updates to reach 99 passes.
+PER_CALL = {"sb3": 1, "sbx": 50}  # Updates in each call to `train`: SBX is much faster with many.
+
+
+class Batched(VecEnv):
+    """Our batched environment for the peers, whose own batching would step one car at a time.
+
+    They expect a new episode's first observation at once. It is always the same but for noise, so a copy stands in.
+    """
+
+    def __init__(self):
+        self.envs = gym.make_vec(CLASSIC, OURS.cars)
+        super().__init__(OURS.cars, self.envs.single_observation_space, self.envs.single_action_space)
+
+    def reset(self):
+        self.first = self.envs.reset(seed=2**40 + 1000 * SEED)[0]
+        return self.first.copy()
+
+    def step_async(self, actions):
+        self.actions = actions
+
+    def step_wait(self):
+        obs, reward, terminated, truncated, _ = self.envs.step(self.actions)
+        done, infos = terminated | truncated, [{}] * self.num_envs
+        for car in np.flatnonzero(done):
+            infos[car] = {"terminal_observation": obs[car].copy(), "TimeLimit.truncated": truncated[car]}
+        obs[done] = self.first[done]
+        return obs, reward, done, infos
+
+    def get_attr(self, name, indices=None):
+        return [None] * self.num_envs
+
+    def env_is_wrapped(self, wrapper, indices=None):
+        return [False] * self.num_envs
+
+    close = set_attr = env_method = None
+
+
+def build(peer, env, width, **settings):
+    if peer == "sbx":
+        import sbx
+
+        return sbx.DQN("MlpPolicy", env, policy_kwargs={"n_units": width}, seed=SEED, **settings)
+    options = {"net_arch": [width, width], "optimizer_kwargs": {"fused": True}}
+    return stable_baselines3.DQN("MlpPolicy", env, policy_kwargs=options, seed=SEED, device="cpu", **settings)
+
+
+def as_network(peer, model):
+    """The peer's weights in our network, so that its checks cost what ours do."""
+    if peer == "sbx":
+        layers = model.policy.qf_state.params["params"].values()
+        arrays = [np.asarray(layer[part]) for layer in layers for part in ("kernel", "bias")]
+    else:
+        arrays = [tensor.detach().numpy().T for tensor in model.q_net.parameters()]
+    return Network((16, *OURS.hidden, 5), np.concatenate([array.ravel() for array in arrays]))
+
+
+def policy(peer):
+    """Until a check reaches 99 passes and the model is saved. If none does, the time is a lower bound."""
+    import_s, steps = since_start(), OURS.updates * OURS.cars
+
+    class UntilGood(BaseCallback):
+        def _on_step(self):
+            if self.n_calls % (OURS.updates // 4):
+                return True
+            seeds = checking_seeds(SEED, OURS.check_episodes)
+            return drive(CONFIG, greedy(as_network(peer, model)), seeds)["passes"].mean() < 99
+
+    model = build(
+        *(peer, Batched(), OURS.hidden[0]),
+        # Our schedule over our number of updates, and then a tenth of the first rate. SBX takes only a constant.
+        learning_rate=OURS.learning_rate / 2
+        if peer == "sbx"
+        else lambda left: OURS.learning_rate * max(1 - PATIENCE * (1 - left), 0.1),
+        buffer_size=OURS.replay,
+        batch_size=OURS.batch,
+        gamma=OURS.gamma,
+        n_steps=OURS.n_step,
+        train_freq=PER_CALL[peer],
+        gradient_steps=PER_CALL[peer],
+        target_update_interval=OURS.target_every * OURS.cars,
+        exploration_fraction=OURS.explore_share / PATIENCE,
+        exploration_final_eps=OURS.epsilon_end,
+    )
+    model.learn(PATIENCE * steps, UntilGood(), log_interval=None)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(f"{folder}/model")
+        saved_s = since_start()
+    passes = drive(CONFIG, greedy(as_network(peer, model)), evaluation_seeds(0, 1000))["passes"].mean()
+    return {"value": saved_s, "import s": import_s, "updates": model.num_timesteps // OURS.cars, "passes": passes}
+
+
+def updates(peer, width, batch):
+    model = build(peer, Batched(), width, buffer_size=OURS.replay, learning_starts=10**9)
+    model.learn(1000 * OURS.cars, log_interval=None)
+    model.set_logger(Logger(None, []))
+    return rate(lambda: model.train(batch_size=batch, gradient_steps=64), 64)
+
+
+def paper_loop(peer):
+    env = gym.make("raydrive.sim.envs:raydrive/Paper-v0")
+    settings = {"learning_rate": 5e-6, "batch_size": 64, "train_freq": 1, "target_update_interval": 100}
+    model = build(peer, env, 256, learning_starts=64, exploration_final_eps=0.01, exploration_fraction=1e-6, **settings)
+    model.set_logger(Logger(None, []))
+    return rate(lambda: model.learn(200, log_interval=None, reset_num_timesteps=False), 200)
+
+
+def host():
+    """The usual glue: pyserial's readline on a pseudo-terminal, a split, and `predict`."""
+    model, (board, terminal) = build("sb3", gym.make(CLASSIC), 64, buffer_size=1), pty.openpty()
+    port, line, times = serial.Serial(os.ttyname(terminal), timeout=1), b",".join([b"1234"] * 16) + b"\n", []
+
+    def decide():
+        ranges_mm = np.array(port.readline().split(b","), np.float32)
+        return b"%d\n" % model.predict(1 - ranges_mm / 1800, deterministic=True)[0]
+
+    for _ in range(40):
+        os.write(board, 40 * line)
+        times.append(latency_us(decide, 40))
+    return {key: float(np.median([run[key] for run in times])) for key in times[0]}
+
+
+def import_time():
+    started = time.time()
+    subprocess.run([sys.executable, "-c", "import stable_baselines3"], check=True)
+    return {"value": time.time() - started}
