@@ -25,6 +25,7 @@ BERTH = 0.5  # In widths of the vehicle: danger falls by a factor of e over this
 EFFORT, COMPASS = 0.02, 0.12  # The cost of the largest manoeuvre, and of pointing a radian off the corridor.
 HARMLESS = 0.1  # No danger under this is worth steering for.
 BLUR = 0.07  # A reading may lie this share of its distance to one side of its ray.
+PRESSING = 1.0  # Only a manoeuvre that would hit something is this dangerous.
 CALM, ALARM = 0.2, 0.45  # It speeds up under the one danger, and slows down over the other.
 
 
@@ -41,6 +42,7 @@ class _Script:
         self._amounts = np.concatenate([[0], -sizes, sizes])  # Rightward metres, or clockwise radians.
         self._first_action = np.repeat([HOLD, LEFT, RIGHT], [1, len(sizes), len(sizes)])
         self._effort = (EFFORT * np.abs(self._amounts) / sizes.max()).astype(np.float32)[None]
+        self._loyalty = ALARM if self._slides and not road_m_s else EFFORT
         velocity = command_table(spec.vehicle).velocity / 1000
         speeds = min(len(velocity), MOST_SPEEDS)
         gears = np.linspace(0, len(velocity) - 1, speeds).round().astype(int)
@@ -59,13 +61,15 @@ class _Script:
         danger: Floats = self._table.take(levels + self._channel_rows + self._first_row[gear, fleet.action], 0).max(0)
         cost = np.maximum(danger, HARMLESS) + self._effort
         # Carrying on is a little cheaper, or it would dither between two ways round.
-        cost -= EFFORT * (self._first_action == fleet.action[:, None])
+        cost -= self._loyalty * (self._first_action == fleet.action[:, None])
         if isinstance(fleet.config.course, Corridor) and not self._slides:
             cost += COMPASS * np.square(fleet.simulator.cars["heading"][:, None] + self._amounts)
         best = cost.argmin(axis=1)
         actions: Ints = self._first_action.take(best)
         if self._slides:
-            return actions if self._road_m_s else np.where(actions == HOLD, FASTER, actions)
+            # Off a road, moving aside always looks safer than going on, so it must wait for a real danger.
+            go_on = (actions == HOLD) | (danger[:, 0] < PRESSING)
+            return actions if self._road_m_s else np.where(go_on, FASTER, actions)
         risk = danger[np.arange(len(best)), best]
         actions[(actions == HOLD) & (risk < CALM)] = FASTER
         actions[(risk > ALARM) & (gear > 0) & (fleet.action != SLOWER)] = SLOWER
@@ -107,7 +111,9 @@ class _Script:
         moved = {LEFT: -rate, RIGHT: rate}.get(pending, 0) * np.minimum(time, delay_s)
         moved = moved + np.sign(self._amounts) * np.clip(rate * (time - delay_s), 0, abs(self._amounts))
         if self._slides:
-            place, heading = speed * time + 1j * moved, 0 * moved
+            # Only a road carries a slider forward while it moves aside.
+            ahead_s = time if self._road_m_s else np.maximum(time - abs(moved) / rate, 0)
+            place, heading = speed * ahead_s + 1j * moved, 0 * moved
         else:
             place, heading = np.cumsum(speed * np.diff(time, axis=0, prepend=0) * np.exp(1j * moved), axis=0), moved
         return place[-MOMENTS * fine :: fine], heading[-MOMENTS * fine :: fine]

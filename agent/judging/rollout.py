@@ -8,10 +8,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from raydrive.sim.arrays import Array, Floats, Ints
-from raydrive.sim.config import Config
+from raydrive.sim.config import Config, Room
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.pilot.commands import is_reversal
 from raydrive.sim.seeds import checking_seeds
+from raydrive.sim.world.plans import Plans
 
 from .drivers import Driver
 
@@ -35,10 +36,10 @@ def drive(config: Config, driver: Driver, seeds: Ints, *, reflex: bool = False, 
     """Play the episodes `seeds` to their ends."""
     threads = max(1, min(threads or usable_cores(), len(seeds) // LEAST_PER_THREAD))
     batches = np.array_split(seeds, max(threads, -(-len(seeds) // BATCH)))
-    abandoned = Event()
+    abandoned, plans = Event(), Plans(config) if isinstance(config.course, Room) else None
 
     def play(batch: Ints) -> Episodes:
-        return _play(Fleet(config, len(batch), reflex=reflex), driver, batch, abandoned)
+        return _play(Fleet(config, len(batch), reflex=reflex, plans=plans), driver, batch, abandoned)
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         try:
