@@ -39,9 +39,14 @@ class Score:
     def of(cls, played: Episodes, goal: int) -> Self:
         passes, success, crashes = played["passes"], float(played["succeeded"].mean()), float(played["crashed"].mean())
         return cls(
-            *(len(played), float(passes.mean()), mean_interval(passes, goal or math.inf)),
-            *(success, wilson_interval(success, len(played)), crashes, wilson_interval(crashes, len(played))),
-            float(played["distance_m"].sum() / played["seconds"].sum()),
+            episodes=len(played),
+            passed_mean=float(passes.mean()),
+            passed_ci=mean_interval(passes, goal or math.inf),
+            success_rate=success,
+            success_ci=wilson_interval(success, len(played)),
+            crash_rate=crashes,
+            crash_ci=wilson_interval(crashes, len(played)),
+            speed_mean=float(played["distance_m"].sum() / played["seconds"].sum()),
         )
 
 

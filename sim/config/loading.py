@@ -122,11 +122,11 @@ def _resolve(tables: Tables, beside: Path) -> Tables:
     """Fill in what a layer of settings implies: a sensor preset, a count, and where its map is."""
     sensors, course = tables.get("sensors"), tables.get("course")
     if isinstance(sensors, dict):
-        if "extends" in sensors:
-            sensors = _parse(_locate(str(sensors.pop("extends")), beside, PRESETS / "sensors")) | sensors
-        if isinstance(sensors.get("angles_deg"), list | tuple):
-            sensors.setdefault("count", len(sensors["angles_deg"]))
-        tables["sensors"] = sensors
+        base = _parse(_locate(str(sensors.pop("extends")), beside, PRESETS / "sensors")) if "extends" in sensors else {}
+        for layer in base, sensors:
+            if isinstance(layer.get("angles_deg"), list | tuple):
+                layer.setdefault("count", len(layer["angles_deg"]))
+        tables["sensors"] = base | sensors
     if isinstance(course, dict) and isinstance(course.get("map"), str):
         course["map"] = str((beside / course["map"]).resolve())
         course.setdefault("map_sha256", None)

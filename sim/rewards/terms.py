@@ -60,7 +60,8 @@ def near_miss(facts: Facts) -> Array:
 @_term
 def speeding(facts: Facts) -> Array:
     """Metres driven beyond what the cruising speed would cover."""
-    return np.maximum(facts.speed_m_s - facts.cruise_m_s, 0) * facts.tick_s * facts.alive
+    over_m_s: Array = np.maximum(facts.speed_m_s - facts.cruise_m_s, 0)
+    return over_m_s * facts.tick_s * facts.alive
 
 
 @_term

@@ -25,6 +25,10 @@ def test_a_robot_trains_with_its_own_delay_and_not_the_presets():
     assert for_practice(load_config("rover", ["vehicle.delay_s=0.4"])).vehicle.delay_s == 0.4
 
 
+def test_angles_set_the_count_over_a_sensor_presets():
+    assert load_config("rover", {"sensors.extends": "hc-sr04", "sensors.angles_deg": [-70, 0, 70]}).sensors.count == 3
+
+
 def test_a_new_count_drops_inherited_angles():
     fan = load_config("rover", {"sensors.angles_deg": [-30, 0, 30]})
     assert load_config(fan, ["sensors.count=4"]).sensors.directions_deg == (0, 90, 180, 270)
