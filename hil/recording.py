@@ -11,6 +11,7 @@ import numpy as np
 from raydrive.sim.arrays import Floats
 from raydrive.sim.config.sensors import MAX_CHANNELS
 from raydrive.sim.errors import InputError, check_version
+from raydrive.sim.files import check_writable
 from raydrive.sim.pilot import ACTIONS, STOP
 
 from .formats.fields import split
@@ -33,8 +34,7 @@ class Recorder:
     """Never replaces a file unless `force` is set, and leaves none behind if there was nothing to record."""
 
     def __init__(self, path: Path, *, force: bool = False, reflex: bool = False) -> None:
-        if path.exists() and not force:
-            raise InputError(f"{path} already exists. Record to another file, or add --force.")
+        check_writable(path, force)
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self._mode, self._reflex = path, "wb" if force else "xb", reflex
         self._file: BinaryIO | None = None

@@ -1,5 +1,7 @@
 """The errors that users are meant to see. Each message gives the cause and the next step."""
 
+import os
+import shlex
 from collections.abc import Iterable
 
 
@@ -42,3 +44,13 @@ def suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
     alike = [key for key in known if [key.rpartition(".")[2]] == last]
     nearest = get_close_matches(word, alike or known, n=1, cutoff=0.6 if list_all and not alike else 0)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+def command_line(*words: object) -> str:
+    """A raydrive command for a user to paste, in which each word stays one word of plain text."""
+    texts = ["raydrive", *map(str, words)]
+    if os.name == "nt":
+        from subprocess import list2cmdline
+
+        return list2cmdline(texts)
+    return shlex.join(texts)

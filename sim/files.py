@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk leaves the old contents whole."""
+"""Writing files so that nothing is replaced unasked, and a crash or a full disk leaves the old contents whole."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from .errors import InputError
+
 PARTIAL = ".partial"
+
+
+def check_writable(path: Path, force: bool) -> None:
+    """Refuse a folder, and a file that is already there unless `force` is set."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
 
 
 @contextmanager

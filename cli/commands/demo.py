@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from raydrive.sim.errors import command_line
+
 from ..options import Force, Json, Seed
 from ..output import note, print_json
 from .train import training_bar
@@ -36,7 +38,7 @@ def command(
     if json:
         print_json(asdict(score) | {"out": run.folder, "policy": run.policy_path, "board": report, "seconds": seconds})
         return
-    goal, folder = run.config.episode.passes, f'"{run.folder}"' if " " in str(run.folder) else run.folder
+    goal = run.config.episode.passes
     print(f"""
 Trained    {run.updates:,} Double-DQN updates, exported to {run.policy_path}
 Evaluated  {score.passed_mean:.1f} of {goal} obstacles passed on average; doing nothing passes {idle.passed_mean:.1f}
@@ -45,7 +47,7 @@ Drove      {report.passed} of {goal} over serial: {report.frames:,} scans, {repo
 All in {seconds:.0f} s.
 
 Try next:
-  raydrive watch {folder}
+  {command_line("watch", run.folder)}
   raydrive train rover       a robot that steers, with noisy sensors
   raydrive audit paper-r1    why the paper's first reward fails
   raydrive firmware --out sketch""")

@@ -1,5 +1,3 @@
-"""raydrive export"""
-
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from raydrive.sim.errors import InputError
-from raydrive.sim.files import write_atomically
+from raydrive.sim.files import check_writable, write_atomically
 
 from ..exporting import Float32, judged_c, print_verdict, refuse_damage, verdict_facts
 from ..options import Episodes, Force, Json, PolicyName, Seed
@@ -69,8 +67,7 @@ def _export_onnx(
         )
     if out.exists() and out.samefile(policy.path):
         raise InputError(f"{out} is the policy that is being exported. Choose another --out.")
-    if out.exists() and not force:
-        raise InputError(f"{out} already exists. Choose another --out, or replace it with --force.")
+    check_writable(out, force)
     facts: dict[str, object] = {}
     if int8:
         from raydrive.agent.quantise import judge, small_onnx

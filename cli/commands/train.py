@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from raydrive.sim.errors import InputError
+from raydrive.sim.errors import InputError, command_line
 
 from ..options import Force, Json, Overrides, Terms
 from ..output import note, print_json, progress_bar
@@ -58,7 +58,7 @@ def command(
             print(
                 f"Saved {run.policy_path}: {run.kept.passed_mean:.1f} passes on average in {episodes} unseen episodes."
             )
-            print(f'Next: raydrive eval "{run.folder}", or raydrive watch "{run.folder}"')
+            print(f"Next:\n  {command_line('eval', run.folder)}\n  {command_line('watch', run.folder)}")
         if window:
             linger(window)
     if record:
@@ -80,7 +80,10 @@ def training_bar(also: "Watcher | None" = None) -> Iterator["Watcher"]:
 
         def watcher(session: "Session") -> None:
             score = f", {session.checks[-1].passed_mean:.1f} passes" if session.checks else ""
-            update(1.0 if session.finished else session.trainer.stretch_progress, f"{session.trainer.updates:,} updates{score}")
+            update(
+                1.0 if session.finished else session.trainer.stretch_progress,
+                f"{session.trainer.updates:,} updates{score}",
+            )
             if also:
                 also(session)
 

@@ -11,7 +11,7 @@ from PIL import GifImagePlugin, Image
 
 from ...arrays import Array
 from ...errors import InputError
-from ...files import replacing
+from ...files import check_writable, replacing
 from .palette import THEME
 
 FRAME_S = 0.05
@@ -23,10 +23,7 @@ _SAME = 0  # The transparent index: this pixel is as it was.
 def check_target(path: Path, force: bool) -> None:
     if path.suffix.lower() not in (".gif", ".png"):
         raise InputError(f"{path} must end in .gif, for a film, or in .png, for its last frame.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file.")
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists. Choose another name, or add --force to replace it.")
+    check_writable(path, force)
 
 
 @contextmanager
