@@ -14,5 +14,5 @@ from .sources.opening import open_port as open_port
 from .sources.opening import open_replay as open_replay
 from .sources.simulated import SimSource as SimSource
 from .virtual.faults import Faults as Faults
+from .virtual.rehearsal import drive_virtual as drive_virtual
 from .virtual.server import BoardServer as BoardServer
-from .virtual.server import drive_virtual as drive_virtual

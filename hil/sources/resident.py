@@ -2,13 +2,15 @@
 
 import zlib
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from raydrive.agent.policy import Policy
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import ACTIONS
 
 from ..protocol import Resident, State
+
+if TYPE_CHECKING:  # A probe needs no onnxruntime.
+    from raydrive.agent.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,11 @@ class Standalone:
         return f"Stand-alone, with policy {self.policy_id}: {state}. {counts}, stop {self.stops:,}"
 
 
-def policy_id(policy: Policy) -> int:
+def policy_id(policy: "Policy") -> int:
     return zlib.crc32(policy.model)
 
 
-def check_resident(resident: Resident, policy: Policy, port: str) -> None:
+def check_resident(resident: Resident, policy: "Policy", port: str) -> None:
     if resident.policy_id != policy_id(policy):
         raise InputError(
             f"The board on {port} holds another policy ({resident.policy_id:08x}) than {policy.path} "

@@ -5,18 +5,13 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from raydrive.agent.policy import Policy
 from raydrive.sim.config import ConfigSource, load_config
 
-from ..loop.driving import drive
-from ..loop.report import Report
 from ..protocol import NO_SESSION, Outcome, State
-from ..sources.opening import open_port
 from .board import VirtualBoard
 from .faults import Faults, Wire
 from .plugs import Socket, Terminal
@@ -133,12 +128,3 @@ class BoardServer:
         if outcome and outcome != self._told[1]:
             self._notify(f"Episode over ({outcome.name.lower()}), with {self.board.episode.passed} passed.")
         self._told = state, outcome
-
-
-def drive_virtual(
-    policy: str | Path | Policy, seed: int = 0, *, lockstep: bool = True, faults: Faults | None = None, **options: Any
-) -> Report:
-    """Drive one episode of the policy's own scenario, armed, through pyserial. `options` are those of `drive`."""
-    policy = Policy.load(policy)
-    with BoardServer(policy.config, seed, lockstep=lockstep, faults=faults) as server:
-        return drive(policy, open_port(server.port), arm=True, **options)
