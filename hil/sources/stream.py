@@ -13,7 +13,7 @@ from ..formats.options import Reading
 from ..formats.text import TextParser
 from ..link.diagnosis import explain_silence, guess_format
 from ..link.port import Port
-from ..loop.pace import STALE_PERIODS
+from ..loop.pace import TOO_SLOW
 from ..protocol import AT_REST, Velocity
 from .base import Rig, Source
 
@@ -48,12 +48,12 @@ class StreamSource(Source):
             self.rig = describe(parser, reading, len(reading.listed_angles))
         self._heard = perf_counter()
         self._joining = True
-        self._longest_gap_s = 0.0
+        self._longest_gap_s = LATCH_S
         self._spoken = self._moved = False
         self._stopped_at: float | None = None
 
     def check(self, spec: Spec) -> None:
-        self._longest_gap_s = STALE_PERIODS * spec.period_s
+        self._longest_gap_s = max(LATCH_S, TOO_SLOW * spec.period_s)
 
     def read(self, timeout_s: float) -> list[Floats]:
         parser = self._parser
@@ -74,8 +74,8 @@ class StreamSource(Source):
 
     def send(self, action: int, velocity: Velocity, armed: bool) -> None:
         now = perf_counter()
-        if self._moved and now - self.answered > self._longest_gap_s + LATCH_S:
-            self.latch = "a pause of the host"  # The sketch's watchdog will have fired, and it cannot say so.
+        if self._moved and now - self.answered > self._longest_gap_s:
+            self.latch = "a gap between commands"  # The sketch's watchdog will have fired, and it cannot say so.
         self.answered = now
         if self._stopped_at is not None and now - self._stopped_at >= LATCH_S:
             self.latch = self.latch or f"a stop of more than {LATCH_S:g} s"

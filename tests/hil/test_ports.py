@@ -14,7 +14,9 @@ from raydrive.hil.link import diagnosis
 from raydrive.hil.link.diagnosis import PortInfo, explain_open
 from raydrive.hil.link.port import Port
 from raydrive.hil.virtual.plugs import Terminal
+from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError, LinkError
+from raydrive.sim.pilot import Spec
 from support.rigs import Talker, ld06_turn, needs_pty, wait_for
 
 pytestmark = needs_pty
@@ -142,8 +144,10 @@ def test_a_silent_sketch_is_stopped_and_stays_so_until_armed_again():
     assert sketch.answers[-1] == "S"
 
 
-def test_a_host_that_was_suspended_does_not_set_a_sketch_going_again():
+@pytest.mark.parametrize("name", ["classic", "rover"])
+def test_a_host_that_was_suspended_does_not_set_a_sketch_going_again(name):
     with Talker() as sketch, open_port(sketch.port, TEXT) as source:
+        source.check(Spec.of(load_config(name)))
         source.send(0, (100, 0, 0), armed=True)
         time.sleep(0.3)
         source.send(0, (200, 0, 0), armed=True)
