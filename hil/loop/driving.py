@@ -35,7 +35,7 @@ def drive(
     *,
     arm: bool = False,
     steps: int | None = None,
-    reflex: bool = True,
+    reflex: bool | None = None,
     record: str | Path | None = None,
     force: bool = False,
     reconnect: bool = False,
@@ -47,7 +47,9 @@ def drive(
 
     With `reconnect`, a lost link is restored, and the motors stay stopped until `remote.arm()`. `real_time` slows
     a simulator or a file to the policy's rate. `notify` is told of each event that a person should hear of.
+    Unset, `reflex` is on, or as it was when a recording was made.
     """
+    reflex = source.reflex if reflex is None else reflex
     with on_termination(lambda: sys.exit(143)), ExitStack() as files, source:
         recorder = Recorder(Path(record), force=force, reflex=reflex) if record else None
         if recorder:
@@ -117,7 +119,9 @@ class Loop:
         source, remote = self._source, self._remote
         if remote.arming:
             self._rearm()
-        scan = self._pace.next_scan()
+        was_latched, scan = source.latch, self._pace.next_scan()
+        if was_latched and not source.latch:  # A recorded run was armed again here.
+            self._controller.reset()
         if remote.quitting:
             return
         if scan is not None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from raydrive.sim.arrays import Floats
 from raydrive.sim.pilot import Spec
 
-from ..protocol import Velocity
+from ..protocol import Info, Velocity
 
 
 class Rig(NamedTuple):
@@ -17,6 +17,11 @@ class Rig(NamedTuple):
     angles_deg: tuple[float, ...] | None  # None if the user has not said.
     min_range_m: float
     beam_deg: float = 0.0
+
+    @classmethod
+    def of(cls, info: Info) -> Self:
+        # A reading of 0 m is no distance, whatever minimum the board declares.
+        return cls(len(info.angles_deg), info.angles_deg, max(info.min_range_mm, 1) / 1000)
 
 
 class Ended(Exception):

@@ -58,8 +58,7 @@ class BoardSource(Source):
                 "Score it with `raydrive eval POLICY --port PORT`."
             )
         self.live = not info.lockstep
-        # A reading of 0 m is no distance, whatever minimum the board declares.
-        self.rig = Rig(len(info.angles_deg), info.angles_deg, max(info.min_range_mm, 1) / 1000)
+        self.rig = Rig.of(info)
         self._oldest = min(int((2 * info.refresh_ms / 1000 + 3 * info.period_s) / AGE_STEP_S), 254)
 
     def check(self, spec: Spec) -> None:

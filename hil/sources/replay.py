@@ -79,7 +79,8 @@ class ReplaySource(Source):
         for row in recording:
             self.time_s, self.bad_frames = row.time_s, recording.bad_rows
             self.recorded = None if row.stop == PROBE else row.action
-            self.latch = "the recording" if row.stop == LATCHED else ""
+            if row.stop != STALE:
+                self.latch = "the recording" if row.stop == LATCHED else ""
             self.frames += row.stop != STALE
             yield [] if row.stop == STALE else [row.scan_m]
         self.bad_frames = recording.bad_rows
@@ -92,7 +93,7 @@ class ReplaySource(Source):
                 if isinstance(message, OtherVersion):
                     raise InputError(f"{self.name} is in version {message.version} of the protocol. Upgrade raydrive.")
                 if isinstance(message, Info) and self.rig is None:
-                    self.rig = Rig(len(message.angles_deg), message.angles_deg, max(message.min_range_mm, 1) / 1000)
+                    self.rig = self._with_angles(Rig.of(message))
                     period_s = message.period_s
                 elif isinstance(message, Scan):
                     self.rig = self.rig or self._with_angles(Rig(len(message.ranges_m), None, MIN_RANGE_M))

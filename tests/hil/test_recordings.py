@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raydrive.agent.policy import Policy
-from raydrive.hil import Reading, SimSource, drive, open_replay, probe
+from raydrive.hil import Reading, Remote, SimSource, drive, open_replay, probe
 from raydrive.hil.probing.fitting import to_toml
 from raydrive.hil.protocol import Info, Outcome, Scan, State, VehicleKind, encode
 from raydrive.sim.config import load_config
@@ -61,6 +61,21 @@ def test_replay_says_where_another_policy_differs(tmp_path):
     assert len(pd.read_csv(first)) == 300
 
 
+def test_a_run_with_no_reflex_that_was_stopped_and_armed_again_replays_exactly(tmp_path):
+    policy, remote, paths = Policy.load("rover"), Remote(), (tmp_path / "run.csv", tmp_path / "again.csv")
+
+    class Meddled(SimSource):
+        def send(self, *command):
+            super().send(*command)
+            {20: remote.stop, 25: remote.arm}.get(self.frames, str)()
+
+    drive(policy, Meddled(policy.config, 1), steps=60, reflex=False, record=paths[0], remote=remote)
+    drive(policy, open_replay(paths[0]), record=paths[1])
+    first, again = (pd.read_csv(path)[25:].drop(columns="latency_us") for path in paths)
+    assert "latched" in paths[0].read_text()
+    pd.testing.assert_frame_equal(first, again, atol=1e-4)
+
+
 def test_a_raw_capture_of_a_board_replays(tmp_path):
     sensors = {"min_range_mm": 30, "max_range_mm": 2000, "angles_deg": (0, 9, 90)}
     info = Info(vehicle=VehicleKind.SLIDER, period_us=50_000, limits=(300, 0, 0), **sensors)
@@ -69,6 +84,7 @@ def test_a_raw_capture_of_a_board_replays(tmp_path):
     (path := tmp_path / "capture.bin").write_bytes(encode(info) + frames[0][:9] + b"".join(frames))
     found = probe(open_replay(path))
     assert (found.frames, found.bad_frames, found.rate_hz, found.ranges_m) == (5, 1, 20, [0.5, "clear", "unknown"])
+    assert probe(open_replay(path, Reading(angles="even"))).angles_deg == (0, 120, 240)
 
 
 @pytest.mark.parametrize(
