@@ -14,5 +14,5 @@ Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="The same seed gives the
 Episodes = Annotated[int, Option(min=1, max=1_000_000, help="How many episodes to score.")]
 Steps = Annotated[int | None, Option(min=1, help="End after this many decisions.")]
 Terms = Annotated[Path | None, Option(help="A Python file of your own reward terms.")]
-Force = Annotated[bool, Option("--force", help="Replace what is already at --out.")]
+Force = Annotated[bool, Option("--force", help="Replace files that are already there.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

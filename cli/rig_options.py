@@ -1,6 +1,7 @@
 """The options that `run` and `probe` share: where scans come from, and how to read them."""
 
 from enum import StrEnum
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,7 +29,6 @@ PortName = Annotated[str | None, Option("--port", help="A serial port, a pyseria
 Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, or bytes captured from a port.")]
 Record = Annotated[Path | None, Option(help="Write every scan to this CSV file, or the radar to a .gif or .png.")]
 View = Annotated[bool, Option("--view", help="Show a radar. Its space bar is an emergency stop.")]
-Force = Annotated[bool, Option("--force", help="Replace a file that is already there.")]
 RealTime = Annotated[bool, Option("--real-time", help="Slow the simulator or a file to its true rate.")]
 Baud = Annotated[int | None, _link(min=50, max=100_000_000, help="115200 if unset, or 230400 for ld06.")]
 Dtr = Annotated[bool, _link(help="A Pico needs DTR on. Some ESP boards need it off.")]
@@ -54,15 +54,21 @@ def reading_from(given: dict[str, Any]) -> "Reading":
     return Reading(**same, min_range_m=given["min_range"], max_range_m=given["max_range"], beam_deg=given["beam"])
 
 
+def check_files_differ(**files: Path | None) -> None:
+    """`files` are by option. --force is no licence to write over the input, or one output over another."""
+    named = [(option, path) for option, path in files.items() if path]
+    for (option, path), (other, its_path) in combinations(named, 2):
+        if path.samefile(its_path) if path.exists() and its_path.exists() else path.resolve() == its_path.resolve():
+            raise InputError(f"--{option} and --{other} must name different files.")
+
+
 def open_source(given: dict[str, Any]) -> "Source":
     """The port or the file that a command's parameters name."""
     from raydrive.hil import PortSettings, open_port, open_replay
 
-    reading, replay, record = reading_from(given), given["replay"], given["record"]
-    if replay:
-        if record and record.exists() and replay.exists() and record.samefile(replay):
-            raise InputError("--record must name another file than --replay.")
-        return open_replay(replay, reading)
+    reading = reading_from(given)
+    if given["replay"]:
+        return open_replay(given["replay"], reading)
     pins = given["dtr"], given["rts"], given["timeout"]
     commands = PortSettings(given["command_port"], given["command_baud"], *pins) if given.get("command_port") else None
     return open_port(PortSettings(given["port"], given["baud"], *pins), reading, commands)

@@ -27,7 +27,6 @@ Record = Annotated[
 ]
 Size = Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1200x720")]
 Speed = Annotated[float, Option(help="Times real time, from 0.125 to 32.")]
-Replace = Annotated[bool, Option("--force", help="Replace the file at --record.")]
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:

@@ -1,5 +1,3 @@
-"""`raydrive board`."""
-
 import os
 from typing import Annotated
 
@@ -19,9 +17,11 @@ def command(
     fault: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="Such as delay_s=0.02, flip_share=0.001 or reset_at_s=3.")
     ] = None,
-    watchdog: Annotated[float | None, Option(help="Seconds with no command before it stops. 0.25 if unset.")] = None,
+    watchdog_ms: Annotated[
+        int | None, Option(help="Stop this long after the last command.", show_default="250, or 2.5 periods if longer")
+    ] = None,
     socket: Annotated[bool, Option("--socket", help="Use a loopback socket, as on Windows.")] = os.name != "posix",
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Serve the simulator as a serial board. The first line printed is its port."""
     from raydrive.hil import BoardServer, Faults
@@ -29,11 +29,12 @@ def command(
     from raydrive.sim.config import load_config
 
     scenario, faults = load_config(config, overrides), Faults.parse(fault or ())
+    watchdog_s = None if watchdog_ms is None else watchdog_ms / 1000
     server = BoardServer(
-        scenario, seed, lockstep=lockstep, faults=faults, watchdog_s=watchdog, socket=socket, notify=note
+        scenario, seed, lockstep=lockstep, faults=faults, watchdog_s=watchdog_s, socket=socket, notify=note
     )
     with on_termination(server.quit, interrupt=True):
-        if as_json:
+        if json:
             print_json({"port": server.port})
         else:
             print(server.port, flush=True)

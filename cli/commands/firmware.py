@@ -1,5 +1,3 @@
-"""raydrive firmware"""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +7,7 @@ from raydrive.firmware_stub.choices import Mode, Target
 from raydrive.sim.errors import InputError
 
 from ..exporting import Float32, judged_c
-from ..options import Episodes, Force, Json, PolicyName
+from ..options import Episodes, Force, Json, PolicyName, Seed
 from ..output import note, print_json
 
 if TYPE_CHECKING:
@@ -33,6 +31,7 @@ def command(
     watchdog_ms: Annotated[int, Option(min=20, max=30_000, help="Stop this long after the last command.")] = 250,
     float32: Float32 = False,
     episodes: Episodes = 1000,
+    seed: Seed = 0,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -51,7 +50,7 @@ def command(
     if holds_policy:
         require_rig_inputs(loaded)
         lay_out(spec, out, target, limits, force, mode)  # Judging takes seconds, so any refusal comes first.
-        judged = judged_c(loaded, float32, episodes, seed=0)
+        judged = judged_c(loaded, float32, episodes, seed)
         policy_files, result = judged.export.files, result | judged.facts()
         if not json:
             judged.show()

@@ -7,9 +7,9 @@ from typer import Option
 
 from raydrive.sim.errors import InputError
 
-from ..options import Json, Seed
+from ..options import Force, Json, Seed
 from ..output import print_json
-from ..viewing import Record, Replace
+from ..viewing import Record
 
 if TYPE_CHECKING:
     from raydrive.sim.gridworld import Grid, Method, Walk
@@ -41,7 +41,7 @@ def command(
     seed: Seed = 0,
     watch: Annotated[bool, Option("--watch", help="Open a window, and learn a step at a time.")] = False,
     record: Record = None,
-    force: Replace = False,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """The first lesson: put a value on each cell of a grid, and follow the values to the goal."""

@@ -1,5 +1,5 @@
-from ..options import Json, Overrides, PolicyName, Seed, Steps, Terms
-from ..viewing import Record, Replace, Size, Speed, parse_size, report, show
+from ..options import Force, Json, Overrides, PolicyName, Seed, Steps, Terms
+from ..viewing import Record, Size, Speed, parse_size, report, show
 
 
 def command(
@@ -11,7 +11,7 @@ def command(
     steps: Steps = None,
     record: Record = None,
     size: Size = None,
-    force: Replace = False,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """Drive with the arrow keys, against a policy's score on the same seed."""

@@ -11,8 +11,11 @@ def command(name: Annotated[str | None, Argument(help="The preset to print.")] =
     from raydrive.sim.config import load_config, preset_names, preset_text
 
     if name is not None:
-        text = preset_text(name)
-        print_json(load_config(name)) if json else print(text, end="")
+        text = preset_text(name)  # This refuses what is no preset, such as a file.
+        if json:
+            print_json(load_config(name))
+        else:
+            print(text, end="")
         return
     descriptions = {preset: load_config(preset).description for preset in preset_names()}
     if json:

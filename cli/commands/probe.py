@@ -1,5 +1,3 @@
-"""`raydrive probe`."""
-
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -8,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from raydrive.sim.errors import InputError
+from raydrive.sim.files import check_writable, write_atomically
 
 from .. import rig_options as rig
-from ..options import Json
+from ..options import Force, Json
 from ..output import note, print_json, print_table
 from ..viewing import is_picture, radar
 
@@ -29,10 +28,10 @@ def command(
     seconds: Annotated[float | None, Option(min=0.01, help="End after this long.")] = None,
     record: rig.Record = None,
     out: Annotated[Path | None, Option(help="Write the config fitted to a rig at rest to this TOML file.")] = None,
-    force: rig.Force = False,
+    force: Force = False,
     real_time: rig.RealTime = False,
     view: rig.View = False,
-    as_json: Json = False,
+    json: Json = False,
     baud: rig.Baud = None,
     dtr: rig.Dtr = True,
     rts: rig.Rts = True,
@@ -53,18 +52,20 @@ def command(
     if port and replay:
         raise InputError("Give either --port or --replay.")
     if not (port or replay):
-        _list_ports(as_json)
+        if out or record or view:
+            raise InputError("There is nothing to show or save: that needs --port or --replay.")
+        _list_ports(json)
         return
-    if out and out.exists() and not force:
-        raise InputError(f"{out} already exists. Choose another name, or add --force.")
+    rig.check_files_differ(replay=replay, record=record, out=out)
+    if out:
+        check_writable(out, force)
 
     from raydrive import hil
     from raydrive.hil.loop.remote import on_termination
     from raydrive.hil.probing.fitting import to_toml
     from raydrive.hil.probing.survey import Survey
-    from raydrive.sim.files import write_atomically
 
-    watched = bool(port) and not as_json and sys.stdout.isatty()
+    watched = bool(port) and not json and sys.stdout.isatty()
     if port and not (watched or view or steps or seconds):
         seconds = FITTING_SECONDS if out or record else UNWATCHED_SECONDS
     remote = hil.Remote()
@@ -78,7 +79,7 @@ def command(
             found = hil.probe(
                 survey, steps=steps, seconds=seconds, record=table, force=force, real_time=slowly, remote=remote
             )
-    if as_json:
+    if json:
         print_json(found)
     else:
         print(_describe(found))
@@ -90,13 +91,14 @@ def command(
         raise InputError(f"No sensor config could be fitted: {found.no_config}. Record the rig at rest, near walls.")
     if out and found.config:
         write_atomically(out, to_toml(found.config))
+        note(f"Saved {out}" + ("" if found.angles_deg else ". With no --angles, it spaces the sensors evenly."))
 
 
-def _list_ports(as_json: bool) -> None:
+def _list_ports(json: bool) -> None:
     from raydrive.hil.link.diagnosis import NO_BOARD, list_ports
 
     ports = list_ports()
-    if as_json:
+    if json:
         print_json({"ports": [port._asdict() for port in ports]})
     elif ports:
         print_table(["port", "description"], [port[:2] for port in ports])

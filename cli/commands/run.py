@@ -1,5 +1,3 @@
-"""`raydrive run`."""
-
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -8,12 +6,14 @@ from raydrive.sim.errors import InputError
 
 from .. import keyboard
 from .. import rig_options as rig
-from ..options import Json, Overrides, PolicyName, Seed, Steps
+from ..options import Force, Json, Overrides, PolicyName, Seed, Steps
 from ..output import note, print_json
 from ..viewing import is_picture, radar
 
 if TYPE_CHECKING:
+    from raydrive.agent.policy import Policy
     from raydrive.hil import Report
+    from raydrive.sim.config import Config
 
 
 def command(
@@ -26,13 +26,13 @@ def command(
     seed: Seed = 0,
     overrides: Overrides = None,
     record: rig.Record = None,
-    force: rig.Force = False,
+    force: Force = False,
     reflex: Annotated[
         bool | None, Option(help="Withhold forward motion near an obstacle. On, unless a recording says otherwise.")
     ] = None,
     real_time: rig.RealTime = False,
     view: rig.View = False,
-    as_json: Json = False,
+    json: Json = False,
     reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
     command_port: Annotated[str | None, Option(help="A second port for the motors, beside a lidar.")] = None,
     command_baud: rig.Baud = None,
@@ -57,19 +57,21 @@ def command(
         raise InputError("Say where the scans come from, with just one of --sim, --port PORT and --replay FILE.")
     if overrides and not sim:
         raise InputError("--set changes the simulated scenario, so it needs --sim.")
+    if command_port and not port:
+        raise InputError("--command-port drives the motors by another port's scans, so it needs --port.")
+    rig.check_files_differ(replay=replay, record=record)
 
     from raydrive import hil
     from raydrive.agent.policy import Policy
     from raydrive.hil.controller import require_rig_inputs
     from raydrive.hil.loop.remote import on_termination
-    from raydrive.sim.config import with_overrides
 
     loaded, remote = Policy.load(policy), hil.Remote()
     with radar(remote, view, record, force) as window:
         source: hil.Source
         if sim:
             rig.reading_from(given).refuse_unused("the simulator")
-            source = hil.SimSource(with_overrides(loaded.config, overrides), seed)
+            source = hil.SimSource(_scenario(loaded, overrides), seed)
         else:
             require_rig_inputs(loaded)
             source = rig.open_source(given)
@@ -86,7 +88,7 @@ def command(
                 source,
                 arm=arm,
                 steps=steps,
-                reflex=source.reflex if reflex is None else reflex,
+                reflex=reflex,
                 record=None if is_picture(record) else record,
                 force=force,
                 reconnect=reconnect,
@@ -94,10 +96,27 @@ def command(
                 remote=remote,
                 notify=note,
             )
-    if as_json:
+    if json:
         print_json(report)
     else:
         _show(report)
+
+
+def _scenario(policy: "Policy", overrides: list[str] | None) -> "Config":
+    """The simulator stands for the rig here, so a setting that only the controller reads would have no effect."""
+    from raydrive.sim.config import with_overrides
+    from raydrive.sim.pilot import command_table
+
+    config = with_overrides(policy.config, overrides)
+    own, changed = (
+        (c.observation, c.guard, command_table(c.vehicle).velocity.tolist()) for c in (policy.config, config)
+    )
+    if own != changed:
+        raise InputError(
+            "The observation, the guard and the speeds are built into the policy, so --set cannot move them here. "
+            "Train with those settings, or try vehicle.speed_factor."
+        )
+    return config
 
 
 def _show(report: "Report") -> None:

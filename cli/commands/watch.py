@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ..options import Json, Overrides, PolicyName, Seed, Steps, Terms
-from ..viewing import Record, Replace, Size, Speed, parse_size, report, show
+from ..options import Force, Json, Overrides, PolicyName, Seed, Steps, Terms
+from ..viewing import Record, Size, Speed, parse_size, report, show
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
     steps: Steps = None,
     record: Record = None,
     size: Size = None,
-    force: Replace = False,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """Watch a policy drive, with what it sees and why it acts."""
