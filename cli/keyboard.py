@@ -1,16 +1,17 @@
 """Stopping and arming a running loop from the terminal."""
 
-import contextlib
 import os
 import signal
 import sys
 import threading
+import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from raydrive.hil import Remote
 
 HINT = "Enter stops the motors, typing `arm` and Enter goes on after any stop, and Ctrl-C ends the run."
+RETRY_S = 0.1
 
 
 def listen(remote: "Remote") -> None:
@@ -22,11 +23,21 @@ def listen(remote: "Remote") -> None:
 
 
 def _obey(remote: "Remote") -> None:
-    # sys.stdin holds a lock while it waits, which would hang the interpreter's exit.
-    with contextlib.suppress(OSError):
-        while typed := os.read(0, 1024):
-            word = typed.strip().lower()
-            if word == b"arm":
-                remote.arm()
-            elif word == b"stop" or os.isatty(0):
-                remote.stop()
+    # A terminal has more to give after Ctrl-D, and after a job in the background returns to the front.
+    terminal = os.isatty(0)
+    while (typed := _read()) or terminal:
+        words = (typed or b"").lower().split()
+        if words == [b"arm"]:
+            remote.arm()
+        elif b"stop" in words or (terminal and typed is not None):
+            remote.stop()
+        if not typed:
+            time.sleep(RETRY_S)
+
+
+def _read() -> bytes | None:
+    """None if standard input cannot be read just now."""
+    try:
+        return os.read(0, 1024)  # sys.stdin holds a lock while it waits, which would hang the interpreter's exit.
+    except OSError:
+        return None

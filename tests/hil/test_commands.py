@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -52,9 +54,24 @@ def test_the_motors_stop_however_the_host_ends_and_the_recording_survives(tmp_pa
 def test_a_person_stops_and_arms_by_typing():
     with BoardServer(watchdog_s=PATIENT_S) as server, started("run", "classic", "--port", server.port, "--arm") as host:
         wait_for(lambda: server.board.interlock.state is State.ARMED)
-        for word, state in ("stop", State.DISARMED), ("arm", State.ARMED):
+        for word, state in ("stop", State.DISARMED), ("arm", State.ARMED), ("arm\nstop", State.DISARMED):
             print(word, file=host.stdin, flush=True)
             wait_for(lambda state=state: server.board.interlock.state is state)
+
+
+@needs_pty
+def test_ctrl_d_stops_the_motors_and_the_keyboard_still_works():
+    keys, terminal = os.openpty()
+    with (
+        BoardServer("rover", watchdog_s=PATIENT_S) as server,
+        started("run", "rover", "--port", server.port, "--arm", stdin=terminal),
+    ):
+        wait_for(lambda: server.board.interlock.state is State.ARMED)
+        for typed, state in (b"\x04", State.DISARMED), (b"arm\n", State.ARMED), (b"\n", State.DISARMED):
+            os.write(keys, typed)
+            wait_for(lambda state=state: server.board.interlock.state is state)
+    os.close(keys)
+    os.close(terminal)
 
 
 def test_an_unplug_is_exit_status_3_and_an_unarmed_run_says_how_to_arm():
@@ -69,6 +86,11 @@ def test_an_unplug_is_exit_status_3_and_an_unarmed_run_says_how_to_arm():
     [
         (["run", "classic", "--port", "/dev/ttyNOPE"], 3, "does not exist"),
         (["run", "classic"], 2, "one of --sim"),
+        (["run", "rover", "--sim", "--set", "vehicle.max_speed_m_s=0.2"], 2, "built into the policy"),
+        (["run", "classic", "--sim", "--command-port", "/dev/ttyNOPE"], 2, "needs --port"),
+        (["probe", "--out", "mine.toml"], 2, "needs --port or --replay"),
+        (["probe", "--port", "/dev/ttyNOPE", "--record", "a", "--out", "./a"], 2, "different files"),
+        (["probe", "--replay", "a", "--out", "a", "--force"], 2, "different files"),
         (["probe", "--port", "/dev/ttyNOPE", "--unit", "mm"], 2, "check --format"),
     ],
 )
@@ -87,3 +109,8 @@ def test_probe_records_a_sketch_and_fits_a_config_to_the_recording(tmp_path):
     fitted = load_config(config)
     assert fitted.sensors.angles_deg == (315, 0, 45)
     assert fitted.episode.period_s == pytest.approx(1 / found["rate_hz"], rel=0.02)
+
+
+def test_probe_and_board_load_no_onnxruntime():
+    code = "import sys; from raydrive.hil import BoardServer, open_port, probe; sys.exit('onnxruntime' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

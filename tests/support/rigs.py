@@ -58,9 +58,9 @@ class Talker:
 
 
 @contextmanager
-def started(*args):
+def started(*args, **streams):
     """The command in the background, with pipes."""
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | streams
     with subprocess.Popen([*COMMAND, *map(str, args)], text=True, **pipes) as process:
         try:
             yield process
