@@ -38,6 +38,9 @@ def main() -> None:
     except RaydriveError as error:
         print(f"{error.label}{error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except MemoryError as error:
+        print(f"error: This job needs more memory than is free. {error}", file=sys.stderr)
+        sys.exit(InputError.exit_status)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"error: {place}{error.strerror or error}", file=sys.stderr)

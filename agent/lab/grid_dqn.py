@@ -36,7 +36,7 @@ class Dqn(QTable):
         # One-step targets, since longer ones would count the exploring moves against the values.
         settings = Learner(
             double=self.double, gamma=GAMMA, n_step=1, target_every=25, cars=4, batch=128, updates=self.rounds,
-            epsilon_end=0.5,
+            epsilon_end=0.5, keep="last",
         )  # fmt: skip
         make = partial(GridWorldEnv, grid.width, grid.height, grid.pits, grid.step_limit, random_start=True)
         network = train_env(make, settings, int(self.generator.integers(2**32)))

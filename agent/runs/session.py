@@ -77,6 +77,8 @@ class Session:
 
     def state(self) -> dict[str, Array]:
         state = {f"task.{name}": array for name, array in self.task.state().items()} | self.trainer.state()
+        if self.finished:  # The replay is most of a checkpoint's size, and will not be drawn from again.
+            state |= {name: np.zeros((), state[name].dtype) for name in ("replay_obs", "replay_steps")}
         best = np.empty(0, np.float32) if self.best is None else self.best.parameters
         return state | {"best": best, "checks": np.array(self.checks)}
 

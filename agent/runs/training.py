@@ -159,8 +159,8 @@ def _slices(session: Session, stop: threading.Event) -> Iterator[None]:
 
 
 def _save(folder: Path, header: Header, session: Session) -> None:
+    _write_results(folder, header, session)  # First, since a disk with no room for the replay may have room for these.
     save_checkpoint(folder, Checkpoint(header, session.state()))
-    _write_results(folder, header, session)
 
 
 def _write_results(folder: Path, header: Header, session: Session) -> None:

@@ -97,8 +97,7 @@ def test_replay_gives_the_n_step_returns_of_what_it_still_holds(story, capacity,
 
 
 def test_the_trainer_solves_cartpole():
-    settings = Learner(gamma=0.99, n_step=5, updates=6000, cars=32, learning_rate=1e-3)
-    network, envs = train_env("CartPole-v1", settings, seed=0), gym.make_vec("CartPole-v1", 100)
+    network, envs = train_env("CartPole-v1"), gym.make_vec("CartPole-v1", 100)
     obs, _ = envs.reset(seed=1)
     steps, standing = np.zeros(100), np.ones(100, bool)
     while standing.any():

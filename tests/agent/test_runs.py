@@ -49,6 +49,7 @@ def test_an_interrupted_run_resumes_to_the_same_bits(preset, tmp_path):
     with pytest.raises(Interrupted):
         resume(tmp_path / "broken", watcher=ctrl_c_after(230))
     resume(tmp_path / "broken")
+    resume(tmp_path / "broken")  # Once it has finished, this changes nothing.
     for name in "policy.onnx", "metrics.csv", "checks.csv":
         assert (tmp_path / "broken" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
