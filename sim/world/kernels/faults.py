@@ -1,7 +1,5 @@
 """What goes wrong with a whole scan between the sensors and the host. It runs once a decision."""
 
-import math
-
 import numpy as np
 
 from ...arrays import Array, Floats
