@@ -34,7 +34,7 @@ class Recorder:
     """Never replaces a file unless `force` is set, and leaves none behind if there was nothing to record."""
 
     def __init__(self, path: Path, *, force: bool = False, reflex: bool = False) -> None:
-        check_writable(path, force)
+        check_writable(path, force, "--record")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self._mode, self._reflex = path, "wb" if force else "xb", reflex
         self._file: BinaryIO | None = None

@@ -11,12 +11,12 @@ from .errors import InputError
 PARTIAL = ".partial"
 
 
-def check_writable(path: Path, force: bool) -> None:
+def check_writable(path: Path, force: bool, option: str = "--out") -> None:
     """Refuse a folder, and a file that is already there unless `force` is set."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file.")
+        raise InputError(f"{path} is a folder. Give {option} the name of a file.")
     if path.exists() and not force:
-        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
+        raise InputError(f"{path} already exists. Choose another {option}, or replace it with --force.")
 
 
 @contextmanager

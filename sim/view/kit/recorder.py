@@ -23,7 +23,7 @@ _SAME = 0  # The transparent index: this pixel is as it was.
 def check_target(path: Path, force: bool) -> None:
     if path.suffix.lower() not in (".gif", ".png"):
         raise InputError(f"{path} must end in .gif, for a film, or in .png, for its last frame.")
-    check_writable(path, force)
+    check_writable(path, force, "--record")
 
 
 @contextmanager
