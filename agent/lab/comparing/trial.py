@@ -28,7 +28,10 @@ FORMAT_VERSION = 1
 POINTS = 400  # Of a run's training episodes, this many are kept for the plots.
 
 # What a run's result depends on, from the package's root.
-DECISIVE_CODE = ("sim/*.py", "sim/pilot", "sim/rewards", "sim/world", "agent/dqn", "agent/runs/session.py")
+DECISIVE_CODE = (
+    *("sim/*.py", "sim/config", "sim/pilot", "sim/rewards", "sim/world"),
+    *("agent/dqn", "agent/judging/drivers.py", "agent/judging/rollout.py", "agent/runs/session.py"),
+)
 
 
 @cache
