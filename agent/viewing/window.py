@@ -55,9 +55,18 @@ class TrainingWindow(Sidecar):
             parameters=network.parameters.copy(),
             epsilon=0 if session.finished else trainer.epsilon,
             updates=trainer.updates,
-            progress=trainer.progress,
+            progress=_progress(session),
             finished=session.finished,
             episodes=curve[:: -(len(curve) // POINTS + 1)].copy(),
             checks=np.array([(check.update, check.passed_mean) for check in session.checks]).reshape(-1, 2),
         )
         self._due = started + max(EVERY_S, (time.monotonic() - started) / MOST_SHARE)
+
+
+def _progress(session: "Session") -> float:
+    """From 0 to 1 on the way to the earliest point at which training may still end."""
+    learner = session.config.learner
+    if session.finished:
+        return 1.0
+    checks = learner.checks if learner.enough_passes is None else len(session.checks) + 1
+    return session.trainer.progress * learner.checks / checks
