@@ -130,7 +130,8 @@ def _print_verdict(result: dict[str, Any], learner: "Method") -> None:
     stuck = f"is stuck among {', '.join(map(str, haunts))}" if len(haunts) <= 4 else "runs out of steps"
     fate = {"goal": "reaches the goal", "pit": "falls into a pit", "limit": stuck}[walk["end"]]
     tally = f"{walk['steps']:,} steps, reward {walk['reward']:.1f}"
-    print(f"\nAfter {learner.rounds:,} {learner.unit}s the walker {fate}: {tally}.")
+    rounds = f"{learner.rounds:,} {learner.unit}{'s' * (learner.rounds != 1)}"
+    print(f"\nAfter {rounds} the walker {fate}: {tally}.")
     if learner.rewards:
         print(f"While it learnt, the mean reward of an episode was {sum(learner.rewards) / len(learner.rewards):.2f}.")
     if result["largest_error"] is not None:

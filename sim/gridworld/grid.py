@@ -46,7 +46,9 @@ class Grid:
         self.step_limit = 5 * (width + height) if step_limit is None else step_limit
         if not 1 <= self.step_limit <= MAX_STEP_LIMIT:
             raise InputError(f"The step limit must be from 1 to {MAX_STEP_LIMIT:,}, not {step_limit}.")
-        self.pits = sorted(set((diagonal_pits(width, height) if pits else []) if isinstance(pits, bool) else pits))
+        if isinstance(pits, bool):
+            pits = diagonal_pits(width, height) if pits else []
+        self.pits = sorted({(x, y) for x, y in pits})
         self.rewards: Doubles = np.full(self.size, STEP_REWARD)  # For a step onto each cell.
         for x, y in self.pits:
             if not (0 <= x < width and 0 <= y < height) or y * width + x in (self.start, self.goal):

@@ -38,7 +38,7 @@ def learnt(kind, grid, rounds=None, seed=0):
 def test_value_iteration_with_the_articles_pits():
     grid = Grid(pits=True)
     values = learnt(ValueIteration, grid).values.reshape(6, 6)
-    assert grid.pits == [(1, 5), (2, 4), (3, 3)]
+    assert grid.pits == Grid(pits=[[3, 3], [1, 5], [2, 4]]).pits == [(1, 5), (2, 4), (3, 3)]
     assert [values[0, 0], values[5, 0], values[3, 2]] == pytest.approx([-0.3026, -0.3724, -0.0434], abs=5e-5)
 
 
