@@ -2,7 +2,6 @@
 
 from enum import IntEnum
 
-import numpy as np
 from msgspec import Struct
 
 from raydrive.sim.arrays import Floats
@@ -118,10 +117,6 @@ class Scan(Struct, gc=False, eq=False):
     passed: int
     ranges_m: Floats  # (channels,): inf is clear, nan is unknown.
     ages: bytes = b""  # One for each channel, in steps of AGE_STEP_S up to 255. Left empty, all are sent as 0.
-
-    @property
-    def ages_s(self) -> Floats:
-        return np.frombuffer(self.ages, np.uint8) * np.float32(AGE_STEP_S)
 
 
 class Query(Struct, frozen=True):

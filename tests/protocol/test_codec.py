@@ -12,6 +12,7 @@ from msgspec.structs import astuple, replace
 
 from raydrive.hil import protocol
 from raydrive.hil.protocol import (
+    AGE_STEP_S,
     Command,
     Decoder,
     Hello,
@@ -103,7 +104,7 @@ def test_every_millimetre_comes_back_exactly_in_the_widest_scan():
 def test_a_distance_past_the_boards_range_is_unknown():
     _, scan = Decoder().feed(encode(INFO) + encode(scan_of([1.8, 1.801, np.inf], bytes([0, 1, 200]))))
     np.testing.assert_allclose(scan.ranges_m, [1.8, np.nan, np.inf], rtol=1e-6)
-    np.testing.assert_allclose(scan.ages_s, [0, 0.01, 2], rtol=1e-6)
+    np.testing.assert_allclose([age * AGE_STEP_S for age in scan.ages], [0, 0.01, 2], rtol=1e-6)
 
 
 @given(st.binary(max_size=100) | st.binary(max_size=40).map(frame), messages)
