@@ -31,12 +31,13 @@ from typing import NamedTuple
 import numpy as np
 
 from raydrive.agent.export import to_network
-from raydrive.agent.quantise import ChipPolicy, Reference, for_chip, to_millimetres
+from raydrive.agent.quantise import ChipPolicy, Reference, for_chip
 from raydrive.cli.output import print_table
 from raydrive.firmware_stub.choices import Mode, Target
 from raydrive.hil import PortSettings, evaluate_board
 from raydrive.hil.link.port import Port
 from raydrive.hil.processor import Processor
+from raydrive.sim.millimetres import to_millimetres
 from raydrive.sim.world import Simulator
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -11,11 +11,12 @@ import numpy as np
 from raydrive.agent.judging import Episodes, Evaluation, Score, drive
 from raydrive.agent.judging.evaluation import scenario_for
 from raydrive.agent.policy import Policy
-from raydrive.agent.quantise import Reference, for_chip, to_millimetres
+from raydrive.agent.quantise import Reference, for_chip
 from raydrive.sim.arrays import Array, Ints
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.millimetres import to_millimetres
 from raydrive.sim.pilot import STOP, Spec, best_actions, command_table
 from raydrive.sim.seeds import evaluation_seeds
 

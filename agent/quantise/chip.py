@@ -13,6 +13,7 @@ from raydrive.sim.arrays import Array, Floats, Ints, Shorts
 from raydrive.sim.config import for_practice
 from raydrive.sim.errors import InputError
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.millimetres import UNKNOWN_MM
 from raydrive.sim.pilot import Pilot, Spec, best_actions
 
 from ..dqn import Network
@@ -22,7 +23,6 @@ from ..policy import Policy
 from .fitting import quantise
 from .integers import InputScale, IntegerNetwork
 
-CLEAR_MM, UNKNOWN_MM = 0xFFFE, 0xFFFF
 MAX_WEIGHTS, MAX_INPUTS = 2_000_000, 4096
 SAMPLE_CARS, SAMPLE_STEPS = 256, 200
 MAX_SAMPLE_VALUES = 20_000_000  # In any one layer, so that a wide network does not fill the memory.
@@ -101,12 +101,6 @@ class Reference:
         """Take a (cars, channels) scan."""
         scores = self.chip.network.q_values(self.observe(scan_mm))
         return Decisions(scores, *self.pilot.command(best_actions(scores)))
-
-
-def to_millimetres(scan_m: Floats) -> Array:
-    """A scan as a board holds it."""
-    scan_mm: Array = np.fmin(np.rint(scan_m * 1000).clip(0, CLEAR_MM), UNKNOWN_MM).astype(np.uint16)
-    return scan_mm
 
 
 def input_scale(spec: Spec) -> InputScale:

@@ -6,12 +6,13 @@ import numpy as np
 
 from raydrive.agent.dqn import Network
 from raydrive.agent.judging import greedy
-from raydrive.agent.quantise import UNKNOWN_MM, ChipPolicy, Reference, to_millimetres
+from raydrive.agent.quantise import ChipPolicy, Reference
 from raydrive.agent.quantise.chip import input_scale
 from raydrive.hil.protocol.codec import centidegrees
 from raydrive.sim.arrays import Array
 from raydrive.sim.config import Slider
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.millimetres import UNKNOWN_MM, to_millimetres
 from raydrive.sim.pilot import command_table
 from raydrive.sim.pilot.guard import NEXT_REFLEX_COUNT, reflex_proximities
 from raydrive.sim.pilot.observer import Observer

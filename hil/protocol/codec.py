@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.config.sensors import MAX_CHANNELS
+from raydrive.sim.millimetres import CLEAR_MM, to_millimetres
 from raydrive.sim.pilot import STOP
 
 from .messages import (
@@ -35,7 +36,6 @@ from .messages import (
 
 HELLO, COMMAND, PING, QUERY = 0x01, 0x02, 0x03, 0x04
 INFO, SCAN, PONG, ANSWER = 0x81, 0x82, 0x83, 0x84
-CLEAR, UNKNOWN = 0xFFFE, 0xFFFF
 ARM = 0xA5  # Four bits away from "not armed".
 MAX_FRAME_BYTES = 2048  # A scan of MAX_CHANNELS takes about 1,560.
 
@@ -65,7 +65,7 @@ def encode(message: Message) -> bytes:
     match message:
         case Scan(session, seq, state, action, outcome, passed, ranges_m, ages):
             head = _SCAN.pack(SCAN, session, seq, state, action, outcome, min(passed, 0xFFFF))
-            return frame(head + _millimetres(ranges_m) + (ages or bytes(ranges_m.size)))
+            return frame(head + to_millimetres(ranges_m).tobytes() + (ages or bytes(ranges_m.size)))
         case Command(session, seq, arm, action, velocity):
             return encode_command(session, seq, arm, action, *velocity)
         case Hello(session, version):
@@ -92,17 +92,12 @@ def centidegrees(angles_deg: tuple[float, ...]) -> list[int]:
     return [round(100 * angle) % 36000 for angle in angles_deg]
 
 
-def _millimetres(ranges_m: Floats) -> bytes:
-    mm = np.minimum(np.maximum(np.rint(ranges_m * 1000), 0), CLEAR)
-    return np.fmin(mm, UNKNOWN).astype(_U16).tobytes()  # Only fmin replaces nan.
-
-
 @lru_cache(maxsize=4)
 def _metres(max_range_mm: int) -> Floats:
     """What each value on the wire stands for. A distance that the board cannot have measured is unknown."""
     table = np.arange(0x10000, dtype=np.float32) * np.float32(0.001)
     table[max_range_mm + 1 :] = np.nan
-    table[CLEAR] = np.inf
+    table[CLEAR_MM] = np.inf
     return table
 
 
@@ -114,7 +109,7 @@ class Decoder:
         self.bad_frames = 0
         self._pending = b""
         self._channels = 0  # Known once an Info has passed; from then on a scan must have just that many.
-        self._metres = _metres(CLEAR - 1)
+        self._metres = _metres(CLEAR_MM - 1)
         self._parsers: dict[int, Callable[[bytes], Message]] = {
             HELLO: _hello,
             COMMAND: _command,
@@ -159,7 +154,7 @@ class Decoder:
         angles, tail = np.frombuffer(data[:-2], _U16, count, _INFO.size), data[_INFO.size + 2 * count : -2]
         sized = 0 < count <= MAX_CHANNELS
         if not (
-            sized and angles.max() < 36000 and min_mm < max_mm < CLEAR and lockstep < 2 and period_us * watchdog_ms
+            sized and angles.max() < 36000 and min_mm < max_mm < CLEAR_MM and lockstep < 2 and period_us * watchdog_ms
         ):
             raise ValueError("implausible description")
         info = Info(

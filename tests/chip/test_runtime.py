@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from raydrive.agent.quantise import CLEAR_MM, UNKNOWN_MM, Reference, for_chip, to_millimetres
+from raydrive.agent.quantise import Reference, for_chip
 from raydrive.sim.config import Observation, with_overrides
+from raydrive.sim.millimetres import CLEAR_MM, UNKNOWN_MM, to_millimetres
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
 from support.chip import CompiledPolicy, chip_of, untrained, write_export

@@ -5,11 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from raydrive.agent.quantise import Reference, to_millimetres
+from raydrive.agent.quantise import Reference
 from raydrive.firmware_stub.choices import Mode
 from raydrive.hil import PortSettings, drive, evaluate_board, open_port, probe
 from raydrive.hil.protocol import Command, Decoder, Hello, Scan, State, encode
 from raydrive.sim.errors import InputError
+from raydrive.sim.millimetres import to_millimetres
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
 from support.chip import chip_of, firmware_for, paint_stack, untouched_bytes
