@@ -13,6 +13,11 @@ from raydrive.sim.errors import InputError, LinkError
 
 from .diagnosis import explain_open, find_port, stable_name
 
+try:
+    from termios import error as SettingsError  # pyserial lets this one through, and it is no OSError.
+except ImportError:
+    SettingsError = OSError  # type: ignore[assignment, misc]
+
 USUAL_BAUD = 115_200
 CHUNK_BYTES = 16_384
 MAX_DRAIN_BYTES = 2**20
@@ -54,6 +59,10 @@ class Port:
             raise InputError(f"Cannot open {self.name}: {error}. Check --port and --baud.") from None
         except OSError as error:
             raise LinkError(explain_open(self.name, error)) from None
+        except SettingsError as error:
+            raise LinkError(
+                f"{self.name} refused its settings ({error.args[-1]}). Check --baud and the cable."
+            ) from None
         with contextlib.suppress(AttributeError, NotImplementedError, ValueError):
             link.set_low_latency_mode(True)  # An FTDI chip otherwise holds bytes back for 16 ms.
         if tcp := getattr(link, "_socket", None):

@@ -52,6 +52,17 @@ def test_a_port_in_use_names_the_likely_holders(plug):
         Port(PortSettings(plug.name))
 
 
+def test_a_driver_that_refuses_the_settings_is_a_link_error(monkeypatch, plug):
+    import termios
+
+    def refuse(*_):
+        raise termios.error(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(termios, "tcsetattr", refuse)
+    with pytest.raises(LinkError, match=r"Invalid argument.*--baud"):
+        Port(PortSettings(plug.name))
+
+
 def test_permission_denied_names_the_group_and_the_new_login(plug):
     assert "usermod -aG" in (message := explain_open(plug.name, OSError(errno.EACCES, "denied")))
     assert "log out" in message
