@@ -1,17 +1,18 @@
-import shlex
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..board_scores import score_board
+from raydrive.sim.errors import command_line
+
 from ..options import Json, Overrides, PolicyName, Seed
-from ..output import print_json, print_table
+from ..output import note, print_json, print_table, progress_bar
 from ..rig_options import Baud
 
 if TYPE_CHECKING:
     from raydrive.agent.judging import Habits, Score
 
+EPISODES, BOARD_EPISODES = 1000, 1  # An Uno takes over a minute for each.
 SEEDS_SHOWN = 8
 ADVICE = {
     "circling": "a negative reward.turning discourages that",
@@ -33,9 +34,9 @@ def command(
 ) -> None:
     """Score a policy on unseen episodes, beside a scripted avoider and drivers that have learnt nothing."""
     if port:
-        score_board(policy, port, baud, episodes, seed, overrides, json)
+        _score_board(policy, port, baud, episodes, seed, overrides, json)
         return
-    episodes = episodes or 1000
+    episodes = episodes or EPISODES
     from raydrive.agent.judging import Habits, baselines, evaluate
 
     result = evaluate(policy, episodes, seed, overrides)
@@ -43,15 +44,38 @@ def command(
     if json:
         print_json(asdict(result.score) | asdict(habits) | {"baselines": others})
         return
-    print_scores({"policy": result.score} | others)
+    _print_scores({"policy": result.score} | others)
     _print_habits(habits)
     if habits.crash_seeds:
         settings = [word for override in overrides or () for word in ("--set", override)]
         print(f"Seeds of the earliest crashes: {', '.join(map(str, habits.crash_seeds[:SEEDS_SHOWN]))}")
-        print("To see one:", shlex.join(["raydrive", "watch", policy, "--seed", str(habits.crash_seeds[0]), *settings]))
+        print("To see one:", command_line("watch", policy, "--seed", habits.crash_seeds[0], *settings))
 
 
-def print_scores(scores: dict[str, "Score"]) -> None:
+def _score_board(
+    policy: str, port: str, baud: int | None, episodes: int | None, seed: int, overrides: list[str] | None, json: bool
+) -> None:
+    from raydrive import hil
+
+    with progress_bar("Driving") as update:
+        result = hil.evaluate_board(
+            policy, hil.PortSettings(port, baud), episodes or BOARD_EPISODES, seed, overrides, update
+        )
+    if result.mismatches is None:
+        note("Its weights were rounded on another computer, so its decisions were not compared with the reference.")
+    elif result.mismatches:
+        note(f"Warning: {result.mismatches:,} decisions differ from the reference. Check the board's build.")
+    if json:
+        facts = {name: value for name, value in vars(result).items() if name != "evaluation"}
+        print_json(asdict(result.evaluation.score) | facts)
+        return
+    _print_scores({f"board, {result.precision}": result.evaluation.score})
+    checked = ", each the same as the reference's" if result.mismatches == 0 else ""
+    print(f"{result.decisions:,} decisions{checked}")
+    print("Time to decide: median {p50:,.0f} us, longest {max:,.0f} us".format(**result.decision_us))
+
+
+def _print_scores(scores: dict[str, "Score"]) -> None:
     episodes = next(iter(scores.values())).episodes
     rows = [
         [

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from raydrive.sim.errors import InputError
+from raydrive.sim.files import check_writable
 
 from ..options import Episodes, Force, Json, Overrides, PolicyName, Seed
 from ..output import print_json, print_table, progress_bar
@@ -27,8 +28,7 @@ def command(
     out = out or _unused_name()
     if out.suffix.lower() not in PLOT_FORMATS:
         raise InputError(f"--out is the plot's file, and must end in one of: {', '.join(PLOT_FORMATS)}.")
-    if out.exists() and not force:
-        raise InputError(f"{out} already exists. Choose another --out, or replace it with --force.")
+    check_writable(out, force)
     from raydrive.agent.judging import robustness
 
     with progress_bar("Stressing") as update:
