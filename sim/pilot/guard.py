@@ -17,9 +17,9 @@ REFLEX_SCANS = 2  # One close reading may be a spike, so the reflex waits for an
 NEXT_REFLEX_COUNT = np.add.outer(np.arange(3 * REFLEX_SCANS + 1), [-1, REFLEX_SCANS]).clip(0, 3 * REFLEX_SCANS)
 
 
-def best_actions(q: Floats, chosen: Ints | None = None) -> Ints:
-    """The greedy action for each row of `q` (unless already `chosen`), or STOP where a value is not finite."""
-    chosen = q.argmax(axis=1) if chosen is None else chosen
+def best_actions(q: Floats) -> Ints:
+    """The greedy action for each row of `q`, or STOP where a value is not finite."""
+    chosen: Ints = q.argmax(axis=1)
     if math.isfinite(np.vdot(q, q)):
         return chosen
     return np.where(np.isfinite(q).all(axis=1), chosen, STOP)

@@ -74,7 +74,7 @@ def read_map(room: Room) -> FloorMap:
     if room.map_sha256 not in (None, sha256):
         raise InputError(
             f"{path} is not the map that was trained on: its hash differs. "
-            f'Restore it, or use it as it is now with --set course.map="{path}".'
+            "Restore it, or use it as it is now by naming it with --set course.map=FILE."
         )
     return FloorMap(floor[::-1], cell_m, files, sha256)
 
