@@ -21,7 +21,8 @@ def still(cars):
 
 
 def ray_errors_px(frames):
-    simulator = Simulator(load_config("classic", EXACT), len(frames))
+    angles = [245.5 if k == 11 else 22.5 * k for k in range(16)]  # That program has one ray two degrees off.
+    simulator = Simulator(load_config("classic", EXACT | {"sensors.angles_deg": angles}), len(frames))
     simulator.reset(range(len(frames)))
     car_x, car_y, box_x, box_y, box_w, box_h = frames[:, :6].T / 100
     cars, boxes = simulator.cars, simulator.obstacles[:, 0]
@@ -35,7 +36,7 @@ def ray_errors_px(frames):
 def test_rays_agree_with_the_authors_program():
     errors = ray_errors_px(np.loadtxt(READINGS, delimiter=",", skiprows=3))
     assert round(np.median(errors)) == 1
-    assert np.mean(errors <= 10) >= 0.995
+    assert errors.max() <= 10
 
 
 def test_idle_and_random_drivers_score_as_in_the_authors_program():
