@@ -1,6 +1,7 @@
 """A trained policy: one ONNX file, run by onnxruntime. This module imports nothing else that is heavy."""
 
 import os
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -8,8 +9,8 @@ from typing import Any, Self
 import msgspec
 
 from raydrive.sim.arrays import Floats, Ints
-from raydrive.sim.config import Config, config_from_dict, with_map_in
-from raydrive.sim.errors import InputError, check_version, suggest
+from raydrive.sim.config import Config, config_from_dict, preset_names, with_map_in
+from raydrive.sim.errors import InputError, check_version, command_line, suggest
 from raydrive.sim.pilot import ACTIONS, Spec, best_actions
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import.
@@ -17,7 +18,7 @@ import onnxruntime
 
 FORMAT_VERSION = 1
 METADATA_KEY = "raydrive"
-POLICY_FILE = "policy.onnx"
+POLICY_FILE, CHECKPOINT_FILE = "policy.onnx", "checkpoint.npz"
 SHIPPED = Path(__file__).parent / "shipped"
 MAX_BYTES = 200_000_000
 
@@ -30,13 +31,25 @@ def find_policy(name: str | Path) -> Path:
     """The file that a path, a run's folder or a shipped policy's name stands for."""
     path = Path(name)
     for candidate in path, path / POLICY_FILE:
-        if candidate.is_file():
+        if candidate.is_file() and candidate.suffix.lower() != ".toml":
             return candidate
     if isinstance(name, str) and name.lower() in shipped_names():
         return SHIPPED / f"{name.lower()}.onnx"
+    raise InputError(_why_no_policy(path))
+
+
+def _why_no_policy(path: Path) -> str:
+    if (path / CHECKPOINT_FILE).is_file():
+        resume = command_line("train", "--resume", path)
+        return f"{path} has no policy yet, since the run has not reached its first check. If it stopped: {resume}"
     if path.is_dir():
-        raise InputError(f"{path} holds no {POLICY_FILE}. Give a folder that `raydrive train` wrote.")
-    raise InputError(f"{str(name)!r} is not a file, a run or a shipped policy. {suggest(str(name), shipped_names())}")
+        return f"{path} holds no {POLICY_FILE}. Give a folder that `raydrive train` wrote."
+    if path.is_file() or str(path).lower() in preset_names():
+        return f"{path} is a config, not a policy. Train it, and give the run's folder: {command_line('train', path)}"
+    if path.suffix or len(path.parts) > 1:
+        alike = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1)
+        return f"{path} does not exist." + (f" Did you mean {path.with_name(alike[0])}?" if alike else "")
+    return f"{str(path)!r} is not a file, a run or a shipped policy. {suggest(str(path), shipped_names())}"
 
 
 def open_session(model: bytes) -> Any:

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -19,7 +20,12 @@ MODULES = {"eval": "evaluate"}
 
 def build_app(only: str | None = None) -> typer.Typer:
     """The application, with just the command `only` loaded if there is one of that name."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     app.callback()(_root)
     commands = {name: panel for panel, names in PANELS.items() for name in names}
     for name in [only] if only in commands else commands:
@@ -28,7 +34,17 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
-def _root() -> None:
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import distributions
+
+        print("raydrive", next((found.version for found in distributions(name="raydrive")), "(not installed)"))
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     """Train a range-sensor driving policy in seconds, and run it in the simulator or on a serial board."""
 
 

@@ -12,7 +12,7 @@ from .arrays import Array, Floats, Ints
 from .config import ConfigSource, load_config, preset_names
 from .config.loading import Overrides
 from .errors import InputError
-from .rewards import Terms
+from .rewards import TermsSource, check_weights, load_terms
 from .seeds import TRAINING_FROM, next_seeds
 from .task import Task
 
@@ -29,11 +29,13 @@ class _Face:
     metadata: dict[str, Any]
 
     def _build(
-        self, config: ConfigSource, overrides: Overrides, terms: Terms | None, cars: int, mode: str | None
+        self, config: ConfigSource, overrides: Overrides, terms: TermsSource, cars: int, mode: str | None
     ) -> None:
         if mode not in (None, *RENDER_MODES):
             raise InputError(f"render_mode must be one of {RENDER_MODES}, not {mode!r}.")
-        self.task = Task(load_config(config, overrides), cars, terms)
+        config, terms = load_config(config, overrides), load_terms(terms)
+        check_weights([config.reward], terms)
+        self.task = Task(config, cars, terms)
         self.metadata = self.metadata | {"render_fps": round(1 / self.task.fleet.spec.period_s) or 1}
         self.render_mode = mode
         self._view: EnvView | None = None
@@ -76,7 +78,7 @@ class DriveEnv(_Face, gym.Env[Floats, Any]):
         self,
         config: ConfigSource = "classic",
         overrides: Overrides = None,
-        terms: Terms | None = None,
+        terms: TermsSource = None,
         render_mode: str | None = None,
     ) -> None:
         self._build(config, overrides, terms, 1, render_mode)
@@ -120,7 +122,7 @@ class DriveVectorEnv(_Face, VectorEnv[Floats, Array, Array]):
         num_envs: int = 1,
         config: ConfigSource = "classic",
         overrides: Overrides = None,
-        terms: Terms | None = None,
+        terms: TermsSource = None,
         render_mode: str | None = None,
     ) -> None:
         self._build(config, overrides, terms, num_envs, render_mode)

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from .arrays import Array, Bools, Doubles, Floats, Ints
 from .config import Config
 from .fleet import Fleet
-from .pilot import ACTIONS
-from .pilot.symmetry import mirror_of
+from .pilot import ACTIONS, Spec
+from .pilot.symmetry import Mirror, mirror_of
 from .rewards import Reward, Terms
 from .seeds import next_seeds
 from .world import Outcome
@@ -24,6 +25,15 @@ class Step(NamedTuple):
     ended: Doubles | None  # A row of the task's `columns` for each episode that ended, if any did.
 
 
+def mirror_for(config: Config, terms: Terms | None) -> Mirror | None:
+    """None if the sensors are not symmetric, or a user's term is paid, since that may tell left from right."""
+    return None if any(config.reward.get(name) for name in terms or ()) else mirror_of(Spec.of(config))
+
+
+def without_mirror(config: Config) -> Config:
+    return replace(config, learner=replace(config.learner, mirror=False))
+
+
 class Task:
     actions = len(ACTIONS)
 
@@ -31,8 +41,7 @@ class Task:
         self.fleet = Fleet(config, cars, spare_slots=spare_slots)
         self.reward = Reward(config.reward, terms)
         self.cars, self.inputs = cars, self.fleet.spec.inputs
-        # A user's term may tell left from right.
-        self.mirror = None if set(self.reward.names) & set(terms or ()) else mirror_of(self.fleet.spec)
+        self.mirror = mirror_for(config, terms)
         self.columns = ["passes", "ticks", "outcome", "score", *(f"reward.{name}" for name in self.reward.names)]
         self.paid: Floats = np.zeros((len(self.reward.names), cars), np.float32)  # On the latest step, by term.
         self.totals = np.zeros(self.paid.shape)  # In the episode so far.

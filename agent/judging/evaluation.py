@@ -73,6 +73,11 @@ def scenario_for(policy: Policy, overrides: Overrides = None) -> Config:
     spec = Spec.of(config)
     if spec.observation != policy.spec.observation or spec.sensors.count != policy.spec.sensors.count:
         raise InputError("These settings change the policy's inputs. Train a policy with them instead.")
+    if spec.sensors.range_m != policy.spec.sensors.range_m:
+        raise InputError(
+            f"The policy's inputs are scaled to sensors.range_m = {policy.spec.sensors.range_m:g}, on any rig. "
+            "For another range, train a policy with it."
+        )
     return config
 
 

@@ -12,9 +12,9 @@ from raydrive.sim.errors import InputError, check_version
 from raydrive.sim.files import replacing
 
 from ..dqn.replay import MAX_BYTES as MAX_REPLAY_BYTES
+from ..policy import CHECKPOINT_FILE
 
 FORMAT_VERSION = 1
-CHECKPOINT_FILE = "checkpoint.npz"
 MAX_BYTES = 2 * MAX_REPLAY_BYTES
 
 
@@ -36,10 +36,15 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         np.savez(file, header=header, allow_pickle=False, **checkpoint.arrays)
 
 
-def load_checkpoint(folder: Path) -> Checkpoint:
+def find_checkpoint(folder: Path) -> Path:
     path = folder / CHECKPOINT_FILE
     if not path.is_file():
         raise InputError(f"{folder} holds no {CHECKPOINT_FILE}, so there is nothing to resume. Start it with --out.")
+    return path
+
+
+def load_checkpoint(folder: Path) -> Checkpoint:
+    path = find_checkpoint(folder)
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:

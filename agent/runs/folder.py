@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 from raydrive.sim.errors import InputError
 from raydrive.sim.files import PARTIAL
 
-from ..policy import POLICY_FILE
-from .checkpoint import CHECKPOINT_FILE
+from ..policy import CHECKPOINT_FILE, POLICY_FILE
 from .metrics import CHECKS_FILE, CURVES_FILE, EPISODES_FILE, TENSORBOARD_FOLDER
 
 CONFIG_FILE, LOCK_FILE = "config.toml", ".lock"

@@ -9,7 +9,7 @@ from raydrive.sim.arrays import Array
 from raydrive.sim.config import Config, for_practice
 from raydrive.sim.rewards import Terms
 from raydrive.sim.seeds import checking_seeds
-from raydrive.sim.task import Task
+from raydrive.sim.task import Task, without_mirror
 
 from ..dqn import Network, Trainer
 from ..judging import drive, greedy
@@ -30,8 +30,9 @@ class Session:
     """`best` is the policy to keep, and `kept` its check; both are None until the first check."""
 
     def __init__(self, config: Config, seed: int = 0, terms: Terms | None = None) -> None:
-        self.config, self.seed = config, seed
         self.task = Task(for_practice(config), config.learner.cars, terms)
+        self.config = config if self.task.mirror else without_mirror(config)  # What is stored says what was done.
+        self.seed = seed
         self.trainer = Trainer(self.task, config.learner, seed)
         self.checks: list[Check] = []
         self.best: Network | None = None

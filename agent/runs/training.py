@@ -12,15 +12,15 @@ import msgspec
 
 from raydrive.sim.config import Config, ConfigSource, config_from_dict, load_config, to_toml, with_map_in
 from raydrive.sim.config.loading import Overrides
-from raydrive.sim.errors import InputError, RaydriveError
+from raydrive.sim.errors import InputError, RaydriveError, command_line
 from raydrive.sim.files import write_atomically
-from raydrive.sim.rewards import TermsFile
+from raydrive.sim.rewards import TermsFile, check_weights
 
 from ..dqn import Diverged
 from ..export import to_policy
 from ..policy import POLICY_FILE
 from . import metrics
-from .checkpoint import Checkpoint, Header, load_checkpoint, save_checkpoint
+from .checkpoint import Checkpoint, Header, find_checkpoint, load_checkpoint, save_checkpoint
 from .folder import CONFIG_FILE, clear_results, holding, refuse_to_overwrite, unused_folder
 from .own_map import copy_map, pin_map
 from .session import Check, Session
@@ -71,15 +71,18 @@ def train(
         metrics.require_tensorboard()
     file = TermsFile.read(terms) if terms else None
     # Everything that can refuse the job does so before the folder is touched.
-    session = Session(config, seed, file.load() if file else None)
-    header = Header(msgspec.to_builtins(with_map_in(config, Path())), session.seed, file.identity if file else None)
+    user_terms = file.load() if file else None
+    check_weights([config.reward], user_terms)
+    session = Session(config, seed, user_terms)
+    stored = msgspec.to_builtins(with_map_in(session.config, Path()))
+    header = Header(stored, session.seed, file.identity if file else None)
     with holding(folder), _stop_requests() as stop:
         if not force:
             refuse_to_overwrite(folder)  # Another process may have come and gone since.
         copy_map(map_files, folder, force)
         save_checkpoint(folder, Checkpoint(header, session.state()))
         clear_results(folder)
-        return _carry_on(folder, header, session, stop, tensorboard, watcher)
+        return _carry_on(folder, header, session, terms, stop, tensorboard, watcher)
 
 
 def resume(
@@ -89,6 +92,7 @@ def resume(
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a run's folder.")
+    find_checkpoint(folder)  # Before the lock, which would leave a file in a folder that is not ours.
     if tensorboard:
         metrics.require_tensorboard()
     with holding(folder):
@@ -102,7 +106,7 @@ def resume(
             raise InputError(f"The checkpoint in {folder} does not fit its own config ({error}).") from None
         del arrays
         with _stop_requests() as stop:
-            return _carry_on(folder, header, session, stop, tensorboard, watcher)
+            return _carry_on(folder, header, session, terms, stop, tensorboard, watcher)
 
 
 def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
@@ -120,7 +124,13 @@ def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
 
 
 def _carry_on(
-    folder: Path, header: Header, session: Session, stop: threading.Event, tensorboard: bool, watcher: Watcher | None
+    folder: Path,
+    header: Header,
+    session: Session,
+    terms: str | Path | None,
+    stop: threading.Event,
+    tensorboard: bool,
+    watcher: Watcher | None,
 ) -> Run:
     write_atomically(folder / CONFIG_FILE, to_toml(with_map_in(session.config, Path())))
     with ExitStack() as stack:
@@ -143,8 +153,8 @@ def _carry_on(
             raise Diverged(f"{error} {kept}") from None
     _save(folder, header, session)
     if session.kept is None or not session.finished:
-        terms = f" --terms {header.terms['name']}" if header.terms else ""
-        raise Interrupted(f'Stopped, and saved. To go on: raydrive train --resume "{folder}"{terms}')
+        command = command_line("train", "--resume", folder, *(["--terms", terms] if terms else []))
+        raise Interrupted(f"Stopped, and saved. To go on: {command}")
     metrics.write_curves(folder, session)
     return Run(folder, session.config, session.seed, session.trainer.updates, session.trainer.episodes, session.kept)
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..options import ConfigName, Json, Overrides, Seed, Terms
+from ..options import BatchSeed, ConfigName, Json, Overrides, Terms
 from ..output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -15,15 +15,13 @@ def command(
     overrides: Overrides = None,
     terms: Terms = None,
     states: Annotated[int, Option(help="How many states each driver starts from.")] = 200,
-    seed: Seed = 0,
+    seed: BatchSeed = 0,
     json: Json = False,
 ) -> None:
     """Check a reward with no training: does a bad driver earn more than a competent one?"""
     from raydrive.agent.lab import audit
-    from raydrive.sim.rewards import TermsFile
 
-    user_terms = TermsFile.read(terms).load() if terms else None
-    result = audit(config, overrides=overrides, terms=user_terms, states=states, seed=seed)
+    result = audit(config, overrides=overrides, terms=terms, states=states, seed=seed)
     if json:
         print_json(result)
     else:

@@ -43,6 +43,8 @@ def command(
     except KeyboardInterrupt:
         note(f"Stopped. The runs that finished are kept in {out}; the same command does the rest.")
         raise Exit(130) from None
+    for line in comparison.notes:
+        note(line)
     for failure in comparison.failed:
         note(f"{failure.name}, seed {failure.seed}, failed and is left out: {failure.error}")
     if json:

@@ -1,3 +1,7 @@
+import os
+import shlex
+import shutil
+import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +11,7 @@ from typer import Option
 
 from raydrive.sim.errors import command_line
 
-from ..options import Force, Json, Seed
+from ..options import BatchSeed, Force, Json
 from ..output import note, print_json
 from .train import training_bar
 
@@ -16,7 +20,7 @@ EPISODES = 200
 
 def command(
     out: Annotated[Path | None, Option(help="The run's folder.", show_default="a new one in runs/")] = None,
-    seed: Seed = 0,
+    seed: BatchSeed = 0,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -50,4 +54,16 @@ Try next:
   {command_line("watch", run.folder)}
   raydrive train rover       a robot that steers, with noisy sensors
   raydrive audit paper-r1    why the paper's first reward fails
-  raydrive firmware --out sketch""")
+  raydrive firmware rover-sonar --out sketch""")
+    if advice := path_advice():
+        print(f"\n`raydrive` is not on your PATH. {advice}")
+
+
+def path_advice() -> str | None:
+    """How to get the command, for a user who came by way of start.py."""
+    if shutil.which("raydrive"):
+        return None
+    activate = Path(sys.executable).with_name("activate")
+    if not activate.exists():
+        return f"In its place, type: {sys.executable} -m raydrive.cli"
+    return f"First run: {activate if os.name == 'nt' else shlex.join(['source', str(activate)])}"

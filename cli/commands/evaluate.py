@@ -5,7 +5,7 @@ from typer import Option
 
 from raydrive.sim.errors import command_line
 
-from ..options import Json, Overrides, PolicyName, Seed
+from ..options import BatchSeed, Json, Overrides, PolicyName
 from ..output import note, print_json, print_table, progress_bar
 from ..rig_options import Baud
 
@@ -26,7 +26,7 @@ def command(
     episodes: Annotated[
         int | None, Option(min=1, max=1_000_000, help="How many episodes to score.", show_default="1000; 1 on a board")
     ] = None,
-    seed: Seed = 0,
+    seed: BatchSeed = 0,
     overrides: Overrides = None,
     port: Annotated[str | None, Option(help="Score the board on this port, loaded with --mode processor.")] = None,
     baud: Baud = None,

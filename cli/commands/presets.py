@@ -6,7 +6,9 @@ from ..options import Json
 from ..output import print_json, print_table
 
 
-def command(name: Annotated[str | None, Argument(help="The preset to print.")] = None, json: Json = False) -> None:
+def command(
+    name: Annotated[str | None, Argument(metavar="NAME", help="The preset to print.")] = None, json: Json = False
+) -> None:
     """List the presets, or print one to start a config from."""
     from raydrive.sim.config import load_config, preset_names, preset_text
 

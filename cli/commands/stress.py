@@ -6,7 +6,7 @@ from typer import Option
 from raydrive.sim.errors import InputError
 from raydrive.sim.files import check_writable
 
-from ..options import Episodes, Force, Json, Overrides, PolicyName, Seed
+from ..options import BatchSeed, Episodes, Force, Json, Overrides, PolicyName
 from ..output import print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ PLOT_FORMATS = (".png", ".svg", ".pdf")
 def command(
     policy: PolicyName = "classic",
     episodes: Episodes = 100,
-    seed: Seed = 0,
+    seed: BatchSeed = 0,
     overrides: Overrides = None,
     out: Annotated[Path | None, Option(help="The plot: .png, .svg or .pdf.", show_default="a new stress.png")] = None,
     force: Force = False,

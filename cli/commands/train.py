@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def command(
-    config: Annotated[str | None, Argument(help="A preset's name or a TOML file.", show_default="classic")] = None,
+    config: Annotated[
+        str | None, Argument(metavar="CONFIG", help="A preset's name or a TOML file.", show_default="classic")
+    ] = None,
     out: Annotated[Path | None, Option(help="The run's folder.", show_default="a new one in runs/")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same policy.", show_default="0")] = None,
     overrides: Overrides = None,
@@ -36,7 +38,7 @@ def command(
     from raydrive.agent import runs
 
     if not resume:
-        _audit(config or "classic", overrides, terms)
+        _review(config or "classic", overrides, terms)
     with view as window:
         with training_bar(window.update if window else None) as watcher:
             if resume:
@@ -65,13 +67,20 @@ def command(
         note(f"Saved {record}")
 
 
-def _audit(config: str, overrides: list[str] | None, terms: Path | None) -> None:
+def _review(source: str, overrides: list[str] | None, terms: Path | None) -> None:
+    """Say what the user should know before the wait."""
     from raydrive.agent.lab import audit_if_changed
-    from raydrive.sim.config import load_config
-    from raydrive.sim.rewards import TermsFile
+    from raydrive.sim.config import for_practice, load_config
+    from raydrive.sim.rewards import load_terms
+    from raydrive.sim.task import mirror_for
 
-    for line in audit_if_changed(load_config(config, overrides), TermsFile.read(terms).load() if terms else None):
+    config, user_terms = load_config(source, overrides), load_terms(terms)
+    for line in audit_if_changed(config, user_terms):
         note(line)
+    if config.learner.mirror and mirror_for(for_practice(config), user_terms) is None:
+        note(
+            "learner.mirror is off for this run: your own reward terms or asymmetric sensors may tell left from right."
+        )
 
 
 @contextmanager

@@ -1,17 +1,19 @@
 """Turning a preset's name or a TOML file, and overrides, into a `Config`."""
 
 import copy
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ..errors import InputError, check_version, suggest
 from .courses import Room
+from .explaining import Tables, explain
 from .root import FORMAT_VERSION, Config
 
 PRESETS = Path(__file__).parent / "presets"
@@ -34,7 +36,6 @@ _GOES_WITH: dict[str, tuple[str, ...]] = {
     "course.kind": ("practice.course", "guard.sector_deg"),
 }
 
-Tables = dict[str, Any]
 ConfigSource = Config | str | Path
 Overrides = Iterable[str] | Mapping[str, object] | None
 
@@ -71,7 +72,7 @@ def config_from_dict(tables: Tables, origin: str) -> Config:
     try:
         config = msgspec.convert(tables, Config)
     except msgspec.ValidationError as error:
-        raise InputError(f"{origin}: {_explain(str(error), tables)}") from None
+        raise InputError(f"{origin}: {explain(str(error), tables)}") from None
     if config.practice:
         for_practice(config)
     return config
@@ -95,7 +96,7 @@ def preset_text(name: str) -> str:
 def _locate(name: str, beside: Path, presets: Path) -> Path:
     if name.lower() in preset_names(presets):
         return presets / f"{name.lower()}.toml"
-    if (beside / name).is_file():
+    if os.path.isfile(beside / name):  # noqa: PTH113 (Path.is_file raises if the name is too long)
         return beside / name
     raise InputError(f"{name!r} is neither a config file nor a preset. {suggest(name, preset_names(presets))}")
 
@@ -104,9 +105,10 @@ def _parse(path: Path) -> Tables:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is too large for a config (the limit is {MAX_BYTES:,} bytes).")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. `raydrive presets classic` prints one.") from None
+    return dict(plain(tables))
 
 
 def _read(path: Path, depth: int = 0) -> Tables:
@@ -167,14 +169,30 @@ def _override(tables: Tables, overrides: Overrides) -> Tables:
     pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides or ())
     layer: Tables = {}
     for key, value in pairs:
-        *path, last = key.split(".")
+        *path, last = str(key).split(".")
         table = layer
         for part in path:
             table = table.setdefault(part, {})
             if not isinstance(table, dict):
                 raise InputError(f"{key} cannot be set, since {part} was given a value of its own.")
-        table[last] = value
-    return _lay_over(tables, _resolve(layer, Path()))
+        table[last] = plain(value, str(key))
+    return _lay_over(tables, _resolve(plain(layer), Path()))
+
+
+def plain(value: object, key: str = "", depth: int = 0) -> Any:
+    """A copy in TOML's own types, from NumPy's and from tuples and paths. What no setting could hold is refused."""
+    value = value.tolist() if hasattr(value, "tolist") else str(value) if isinstance(value, Path) else value
+    if depth > MAX_DEPTH:
+        raise InputError(f"The setting {key[:80]!r} is nested too deeply.")
+    if isinstance(value, Mapping):
+        return {plain(str(k), key): plain(v, f"{key}.{k}".lstrip("."), depth + 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, key, depth + 1) for item in value]
+    if isinstance(value, int) and value.bit_length() > 63:
+        raise InputError(f"The number given for {key} is too large.")
+    if isinstance(value, str) and re.search(r"[\0\ud800-\udfff]", value):
+        raise InputError(f"The setting {key!r} holds {value[:80]!r}, which is not text in UTF-8.")
+    return value
 
 
 def _parse_override(text: str) -> tuple[str, object]:
@@ -182,9 +200,11 @@ def _parse_override(text: str) -> tuple[str, object]:
     if not (key and equals):
         raise InputError(f"--set takes KEY=VALUE, such as learner.updates=10000, not {text!r}.")
     literal = value.lower() if value.lower() in ("true", "false") else value
+    if re.fullmatch(r"[-+\d.eE,\s\[\]]+", literal):  # TOML wants a digit on each side of a point, unlike .5 and 5.
+        literal = re.sub(r"(?<=\d)\.(?!\d)", ".0", re.sub(r"(?<!\d)\.(?=\d)", "0.", literal))
     try:
         return key, tomllib.loads(f"value = {literal}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return key, value  # A shell strips the quotes from a word.
 
 
@@ -195,30 +215,3 @@ def _as_tables(config: Config) -> Tables:
         return {k: without_unset(v) if isinstance(v, dict) else v for k, v in tables.items() if v is not None}
 
     return without_unset(msgspec.to_builtins(config))
-
-
-def _explain(message: str, tables: Tables) -> str:
-    """Restate msgspec's message in the terms of the file."""
-    problem, _, place = message.partition(" - at `$.")
-    place = place.rstrip("`")
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        key = f"{place}.{unknown[1]}".lstrip(".")
-        return f"there is no setting {key!r}. {suggest(key, _keys(tables), list_all=False)}"
-    if place.endswith(".kind") or problem.endswith("field `kind`"):
-        table = place.removesuffix(".kind")
-        kinds = ", ".join(option.__struct_config__.tag for option in get_args(Config.__annotations__[table]))
-        return f"{table}.kind must be one of: {kinds}."
-    return f"{place}: {problem}." if place else f"{problem}."
-
-
-def _keys(tables: Tables) -> list[str]:
-    """Every dotted key that a config with these kinds of vehicle and course may have."""
-    keys = ["extends", "sensors.extends"]
-    for entry in msgspec.structs.fields(Config):
-        keys.append(entry.name)
-        table = tables.get(entry.name)
-        kind = table.get("kind") if isinstance(table, dict) else None
-        for option in get_args(entry.type) or [entry.type]:
-            if hasattr(option, "__struct_fields__") and option.__struct_config__.tag == kind:
-                keys += [f"{entry.name}.{name}" for name in option.__struct_fields__]
-    return keys

@@ -13,6 +13,7 @@ from raydrive.agent.dqn import Diverged
 from raydrive.agent.runs import Interrupted, checkpoint
 from raydrive.agent.runs.folder import holding
 from raydrive.sim import InputError, load_config
+from raydrive.sim.errors import command_line
 from support.tools import raydrive, raydrive_json
 
 SHORT = {
@@ -54,6 +55,22 @@ def test_an_interrupted_run_resumes_to_the_same_bits(preset, tmp_path):
         assert (tmp_path / "broken" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
+def test_a_run_stopped_early_says_how_to_go_on(tmp_path):
+    folder, terms = tmp_path / "my $run", tmp_path / "my terms.py"
+    terms.write_text("def calm(facts): return 0")
+    with pytest.raises(Interrupted) as stopped:
+        train("classic", folder, overrides=SHORT | {"reward.calm": 1}, terms=terms, watcher=ctrl_c_after(1))
+    assert str(stopped.value).endswith(command_line("train", "--resume", folder, "--terms", terms))
+    with pytest.raises(InputError, match=r"first check.*--resume"):
+        evaluate(folder)
+
+
+def test_resuming_what_is_no_run_leaves_nothing_there(tmp_path):
+    with pytest.raises(InputError, match="nothing to resume"):
+        resume(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_run_is_replaced_only_when_asked(tmp_path):
     first = Policy.load(train("classic", tmp_path, overrides=SHORT).folder)
     (tmp_path / "notes.txt").write_text("mine")
@@ -68,6 +85,7 @@ def test_a_run_is_replaced_only_when_asked(tmp_path):
 
 
 def test_two_processes_cannot_write_to_one_run(tmp_path):
+    (tmp_path / checkpoint.CHECKPOINT_FILE).touch()
     with holding(tmp_path):
         assert "Another process" in raydrive("train", "--resume", tmp_path, status=2).stderr
 

@@ -18,7 +18,8 @@ FLAWED = {
 
 def blamed(name, **weights):
     overrides = {f"reward.{term}": weight for term, weight in weights.items()}
-    return {finding.kind: finding.term for finding in audit(name, overrides=overrides, terms=FLAWED).findings}
+    terms = {name: term for name, term in FLAWED.items() if name in weights}
+    return {finding.kind: finding.term for finding in audit(name, overrides=overrides, terms=terms).findings}
 
 
 def test_r1_pays_for_crashing_because_of_its_sensor_term():

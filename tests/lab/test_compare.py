@@ -15,6 +15,7 @@ from raydrive.agent import evaluate, train
 from raydrive.agent.lab import compare
 from raydrive.agent.lab.comparing import executors
 from raydrive.agent.lab.comparing.trial import Job, Trial, run_job
+from raydrive.agent.lab.comparing.variants import like_for_like, variants
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError, LinkError
 from support.tools import missing, raydrive_json
@@ -62,7 +63,7 @@ def lab(tmp_path_factory):
 
 def test_a_score_is_what_train_and_eval_give(lab, tmp_path):
     result = lab.whole.results[1]
-    policy = train("classic", tmp_path, seed=1, overrides=TINY).policy_path
+    policy = train("classic", tmp_path, seed=1, overrides=TINY | {"learner.mirror": False}).policy_path
     assert [result.name for result in lab.whole.results] == [NAME, "classic"]
     assert result.passes[1] == evaluate(policy, episodes=20, seed=1).score.passed_mean
     assert result.iqm == np.mean(result.passes)
@@ -132,6 +133,33 @@ def test_the_command_sweeps_and_outlives_a_diverging_run(tmp_path):
     assert (diverged["name"], diverged["iqm"]) == ("classic learner.learning_rate=1e6", None)
     assert "diverged" in result["failed"][0]["error"]
     assert (sound["iqm"], sound["ci"]) == (sound["passes"][0], [None, None])
+
+
+def test_a_term_that_pays_nothing_changes_nothing(tmp_path):
+    (tmp_path / "zero.py").write_text("def nothing(facts):\n    return 0 * facts.alive\n")
+    options = {"overrides": TINY, "vary": {"reward.nothing": np.arange(2)}, "terms": tmp_path / "zero.py", "workers": 1}
+    comparison = compare(["classic"], tmp_path, 1, episodes=20, **options)
+    one, other = map(Trial.load, (tmp_path / "runs").iterdir())
+    assert (one.outcomes, one.curves["score"]) == (other.outcomes, other.curves["score"])
+    page = comparison.report.read_text()
+    assert comparison.notes[0] in page
+    assert (page.count("mirror = false"), page.count("mirror = true")) == (2, 0)
+
+
+def test_mirroring_is_left_alone_only_if_every_config_can_do_it():
+    def mirrored(sweep):
+        named, _ = like_for_like(variants(["rover"], None, sweep), None)
+        return [config.learner.mirror for config in named.values()]
+
+    assert mirrored({"learner.mirror": [True, False]}) == [True, False]
+    assert mirrored({"sensors.angles_deg": [[-30, 30], [-30, 45]]}) == [False, False]
+
+
+def test_the_folder_of_a_training_run_is_refused(tmp_path):
+    (tmp_path / "checkpoint.npz").touch()
+    with pytest.raises(InputError, match="holds a training run"):
+        compare(["classic"], tmp_path)
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def test_a_map_travels_with_its_job(tmp_path):

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from raydrive.agent import evaluate, resume, train
+from raydrive.agent import Policy, evaluate, resume, train
+from raydrive.agent.lab import audit, compare
 from raydrive.sim.config import load_config
+from raydrive.sim.envs import DriveEnv
 from raydrive.sim.errors import InputError
 from raydrive.sim.rewards import TermsFile
 from raydrive.sim.task import Task
@@ -71,6 +73,37 @@ def test_only_the_user_can_have_the_file_run(run):
     (run / "mark").unlink()
 
 
+def test_the_run_records_that_it_did_not_mirror(run):
+    assert load_config("classic").learner.mirror
+    assert not load_config(run / "run" / "config.toml").learner.mirror
+    assert not Policy.load(run / "run").config.learner.mirror
+
+
+def test_terms_with_no_weight_are_refused_everywhere(tmp_path):
+    for call in (
+        lambda: train(out=tmp_path, terms=EXAMPLE),
+        lambda: compare(["classic", "rover"], tmp_path, terms=EXAMPLE),
+        lambda: audit(terms=EXAMPLE),
+        lambda: DriveEnv(terms=EXAMPLE),
+    ):
+        with pytest.raises(InputError, match=r"--set reward\.fidget="):
+            call()
+    with pytest.raises(InputError, match="Did you mean 'fidget'"):
+        audit(terms=EXAMPLE, overrides={"reward.figdet": 1})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_path_works_everywhere_and_a_dict_where_it_can(tmp_path):
+    terms, weight = TermsFile.read(EXAMPLE).load(), {"reward.fidget": -0.01}
+    assert audit(overrides=weight, terms=str(EXAMPLE), states=2) == audit(overrides=weight, terms=terms, states=2)
+    assert "fidget" in DriveEnv(overrides=weight, terms=str(EXAMPLE)).task.reward.names
+    for call in train, lambda **options: compare(["classic"], **options):
+        with pytest.raises(InputError, match="path of a Python file, not a dict"):
+            call(out=tmp_path, overrides=weight, terms=terms)
+    with pytest.raises(InputError, match="dict of functions"):
+        audit(overrides=weight, terms=terms["fidget"])
+
+
 def test_the_example_pays_what_it_says():
     config = load_config("classic", {"reward.fidget": 1, "reward.tailgate": 1})
     task = Task(config, 1, TermsFile.read(EXAMPLE).load())
@@ -91,9 +124,14 @@ def test_the_example_pays_what_it_says():
         ("def mine(facts) return 1", "SyntaxError"),
         ("def _helper(): pass", "defines no reward term"),
         ("def crash(facts): return 1", "built-in"),
-        ("def mine(facts): return facts.speed", "'mine' failed.*speed"),
+        ("def mine(facts):\n    return facts.speed", "'mine' failed at line 2.*Did you mean 'speed_m_s'"),
+        ("\n\nimport file_beside_it", "line 3.*stand alone"),
+        ("raise SystemExit", "failed to load at line 1"),
+        ("def mine(facts): facts.alive", "returned nothing"),
+        ("def mine(facts): return facts.ranges_m.max(-1)", "gave inf.*nothing is in range"),
+        ("def mine(facts): return 0 / facts.passes", "gave nan"),
         ("def mine(facts): return facts.ranges_m", r"\(ticks, cars\)"),
-        ("def mine(facts): return 1 / facts.passes", "nan or inf"),
+        ("def mine(facts): return 1 / facts.passes", "gave inf.*division by 0"),
         ("def mine(facts): facts.crashed[:] = 0", "read-only"),
     ],
 )

@@ -1,11 +1,13 @@
 import contextlib
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from raydrive.sim import InputError, load_config
 from raydrive.sim.config import preset_names, preset_text, to_toml
+from raydrive.sim.config.explaining import PRESET_OF_KIND
 from support.tools import raydrive
 
 MINE = 'extends = "rover"\n\n[sensors]\nnoise_m = [0.01, 0.03]\n'
@@ -52,6 +54,11 @@ def test_overrides_win_over_the_file_and_the_file_over_its_base(load_text, tmp_p
         ("learner.gamma = 0,9", "line 1"),
         ("sensors.noise_m = nan", "noise_m must lie between"),
         ('vehicle.kind = "tank"', "slider, differential, bicycle"),
+        ("[vehicle]\nradius_m = 0.1", "'differential', but here the kind is 'slider'.*extends = \"rover\""),
+        ("[course]\ntile_m = 1", 'extends = "room"'),
+        ('[reward]\nalive = 1\ncrash = "lots"', "reward.crash: .*'lots'"),
+        ("reward.crash = nan", "reward.crash: "),
+        ("practice.sensors = 1", "practice.sensors: "),
         ("format_version = 2", "Upgrade raydrive"),
         (MINE.encode("utf-16"), "UTF-8"),
         ("#" * 2_000_000, "too large"),
@@ -61,6 +68,44 @@ def test_overrides_win_over_the_file_and_the_file_over_its_base(load_text, tmp_p
 def test_a_bad_config_names_its_cause(text, message, load_text):
     with pytest.raises(InputError, match=message):
         load_text(text)
+
+
+@pytest.mark.parametrize(("kind", "preset"), PRESET_OF_KIND.items())
+def test_the_preset_suggested_for_a_kind_has_it(kind, preset):
+    config = load_config(preset)
+    assert kind in (config.vehicle.kind, config.course.kind)
+
+
+def test_numbers_are_taken_as_people_and_numpy_write_them():
+    typed = ["reward.crash=-.5", "reward.alive=2.", "sensors.noise_m=[.25, .5]", "learner.hidden=[8,4]"]
+    computed = {"reward": {"alive": np.int64(2), "crash": np.float64(-0.5)}}
+    computed |= {"sensors.noise_m": np.array([0.25, 0.5]), "learner.hidden": (np.int32(8), 4)}
+    for overrides in typed, computed:
+        config = load_config("classic", overrides)
+        assert (config.reward["crash"], config.reward["alive"]) == (-0.5, 2)
+        assert (config.sensors.noise_m, config.learner.hidden) == ((0.25, 0.5), (8, 4))
+    with pytest.raises(InputError, match=r"sensors\.noise_m: .*'0,5'"):
+        load_config("classic", ["sensors.noise_m=0,5"])
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "learner.average=0x" + "f" * 5000,
+        "learner.updates=" + "9" * 5000,
+        "a." * 2000 + "a=1",
+        "learner.hidden=" + "[" * 400 + "]" * 400,
+        f'sensors.extends="{"x" * 5000}"',
+        'course.map="a\\u0000b"',
+        'vehicle.kind="\udcff"',
+    ],
+    ids=lambda setting: ascii(setting[:20]),
+)
+def test_outlandish_values_are_refused_in_a_file_and_as_overrides(setting, load_text):
+    with pytest.raises(InputError):
+        load_config("room", [setting])
+    with pytest.raises(InputError):
+        load_text(setting.encode(errors="surrogateescape"))
 
 
 def test_the_command_reports_a_bad_config_and_writes_nothing(tmp_path):

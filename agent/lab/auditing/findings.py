@@ -8,7 +8,7 @@ from raydrive.sim.arrays import Bools
 from raydrive.sim.config import Config, ConfigSource, load_config, preset_names
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError
-from raydrive.sim.rewards import Reward, Terms
+from raydrive.sim.rewards import Reward, TermsSource, check_weights, load_terms
 
 from .bad_drivers import BadDriver, bad_drivers
 from .rollouts import Rollout, competent, horizon, roll_out, visited_states
@@ -53,14 +53,15 @@ def audit(
     config: ConfigSource = "classic",
     *,
     overrides: Overrides = None,
-    terms: Terms | None = None,
+    terms: TermsSource = None,
     states: int = STATES,
     seed: int = 0,
 ) -> Audit:
     """Roll out every driver from the same states. A bad one that wins in over half of them is a finding."""
     if not 1 <= states <= MAX_STATES:
         raise InputError(f"An audit takes from 1 to {MAX_STATES:,} states, not {states}.")
-    config = load_config(config, overrides)
+    config, terms = load_config(config, overrides), load_terms(terms)
+    check_weights([config.reward], terms)
     reward = Reward(config.reward, terms)
     start = visited_states(config, states, seed)
     good = roll_out(start, competent, reward)
@@ -85,7 +86,7 @@ def audit(
     return Audit(config.name, config.learner.gamma, states, horizon(config), results, findings, notes)
 
 
-def audit_if_changed(config: Config, terms: Terms | None = None) -> list[str]:
+def audit_if_changed(config: Config, terms: TermsSource = None) -> list[str]:
     """What a quick audit has to say before training, or nothing if the reward is that of a preset like this one."""
     if _reward_of(config) in (_reward_of(load_config(name)) for name in preset_names()):
         return []

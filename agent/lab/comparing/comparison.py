@@ -12,16 +12,17 @@ from raydrive.sim.config import ConfigSource
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, RaydriveError
 from raydrive.sim.files import write_atomically
-from raydrive.sim.rewards import Reward, TermsFile
+from raydrive.sim.rewards import TermsFile, check_weights
 from raydrive.sim.seeds import evaluation_seeds
 
 from ...judging.rollout import usable_cores
+from ...policy import CHECKPOINT_FILE, POLICY_FILE
 from ...runs.folder import holding
 from .executors import LocalWorkers, cluster
 from .report import is_report, render_report
 from .results import Entry, Failure, Pair, Result
 from .trial import Job, Trial, run_job
-from .variants import Sweep, variants
+from .variants import Sweep, like_for_like, variants
 
 REPORT_FILE, RUNS_FOLDER = "report.html", "runs"
 MAX_SEEDS, MAX_RUNS = 1000, 10_000
@@ -36,6 +37,7 @@ class Comparison:
     reused: int  # and runs found in the folder.
     cpu_s: float  # Spent on all of them.
     report: Path
+    notes: list[str]
 
 
 def compare(
@@ -61,11 +63,14 @@ def compare(
     evaluation_seeds(0, episodes)
     if (report := folder / REPORT_FILE).exists() and not is_report(report):
         raise InputError(f"{report} is not a report of raydrive's. Move it, or choose another --out.")
+    if (folder / CHECKPOINT_FILE).exists() or (folder / POLICY_FILE).exists():
+        raise InputError(f"{folder} holds a training run. Give the comparison a folder of its own with --out.")
     file = TermsFile.read(terms) if terms else None
     user_terms = file.load() if file else None
+    check_weights([config.reward for config in named.values()], user_terms)  # Here, and not in every worker.
+    named, notes = like_for_like(named, user_terms)
     plan: dict[str, list[Job]] = {}
     for name, config in named.items():
-        Reward(config.reward, user_terms)  # A mistyped term is refused here, and not in every worker.
         first = Job.of(config, episodes, file)
         plan[name] = [replace(first, seed=seed) for seed in range(seeds)]
     # Seed by seed, so that a comparison that is cut short has its pairs whole.
@@ -88,9 +93,9 @@ def compare(
         failed = [Failure(name, job.seed, errors[job.key]) for name in plan for job in plan[name] if job.key in errors]
         results = [Result.of(entry) for entry in entries]
         pairs = [pair for two in combinations(results, 2) if (pair := Pair.of(*two))]
-        write_atomically(report, render_report(entries, results, pairs, failed, episodes))
+        write_atomically(report, render_report(entries, results, pairs, failed, episodes, notes))
     cpu_s = sum(trial.cpu_s for trial in trials.values())
-    return Comparison(results, pairs, failed, len(trials) - reused, reused, cpu_s, report)
+    return Comparison(results, pairs, failed, len(trials) - reused, reused, cpu_s, report, notes)
 
 
 def _run_all(

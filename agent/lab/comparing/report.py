@@ -23,7 +23,12 @@ def is_report(path: Path) -> bool:
 
 
 def render_report(
-    entries: Sequence[Entry], results: Sequence[Result], pairs: Sequence[Pair], failed: Sequence[Failure], episodes: int
+    entries: Sequence[Entry],
+    results: Sequence[Result],
+    pairs: Sequence[Pair],
+    failed: Sequence[Failure],
+    episodes: int,
+    notes: Sequence[str],
 ) -> str:
     failures = _table(["Config", "Error", "Seed"], ([one.name, one.error, str(one.seed)] for one in failed), 2)
     best = sorted((result for result in results if result.seeds), key=lambda result: -result.iqm)[:MOST_PLOTTED]
@@ -32,6 +37,7 @@ def render_report(
         _pictures(plotted, [result for result in results if result.seeds]),
         title=escape(", ".join(entry.name for entry in entries[:4]) + (" and more" if entries[4:] else "")),
         episodes=f"{episodes:,}",
+        notes="".join(f"<p>{escape(note)}</p>" for note in notes),
         results=_table(HEADER, (result.cells for result in results), 1),
         pairs=_table(PAIR_HEADER, (pair.cells for pair in pairs), 3) if pairs else "",
         failures=f"<h2>Runs that failed</h2><p>They are left out of every figure.</p>{failures}" if failed else "",

@@ -5,9 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from raydrive.sim.config import Config, ConfigSource, load_config
-from raydrive.sim.config.loading import Overrides
+from raydrive.sim.config import Config, ConfigSource, for_practice, load_config
+from raydrive.sim.config.loading import Overrides, plain
 from raydrive.sim.errors import InputError
+from raydrive.sim.rewards import Terms
+from raydrive.sim.task import mirror_for, without_mirror
 
 MAX_VARIANTS = 100
 
@@ -39,12 +41,20 @@ def variants(sources: Sequence[ConfigSource], overrides: Overrides, sweep: Sweep
     for source in sources:
         base = load_config(source, overrides)
         for values in product(*sweep.values()):
-            settings = [f"{key}={_as_toml(value)}" for key, value in zip(sweep, values, strict=True)]
+            settings = [f"{key}={plain(value)}" for key, value in zip(sweep, values, strict=True)]
             name = " ".join([base.name, *settings])
             twins = sum(bool(re.fullmatch(re.escape(name) + r"( #\d+)?", other)) for other in named)
             named[f"{name} #{twins + 1}" if twins else name] = load_config(base, settings)
     return named
 
 
-def _as_toml(value: object) -> str:
-    return str(list(value) if isinstance(value, tuple) else value)
+def like_for_like(named: dict[str, Config], terms: Terms | None) -> tuple[dict[str, Config], list[str]]:
+    """If any config cannot learn from mirror images, none does. The notes say so, if that changes anything."""
+    unable = [name for name, config in named.items() if mirror_for(for_practice(config), terms) is None]
+    if not (unable and any(config.learner.mirror for config in named.values())):
+        return named, []
+    note = (
+        f"learner.mirror is off in every config, to compare like with like: {unable[0]} "
+        "has a reward term of your own or asymmetric sensors, so it cannot learn from mirror images."
+    )
+    return {name: without_mirror(config) for name, config in named.items()}, [note]
