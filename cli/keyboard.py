@@ -26,10 +26,9 @@ def _obey(remote: "Remote") -> None:
     # A terminal has more to give after Ctrl-D, and after a job in the background returns to the front.
     terminal = os.isatty(0)
     while (typed := _read()) or terminal:
-        words = (typed or b"").lower().split()
-        if words == [b"arm"]:
+        if {line.strip() for line in (typed or b"").lower().splitlines()} == {b"arm"}:
             remote.arm()
-        elif b"stop" in words or (terminal and typed is not None):
+        elif typed is not None:
             remote.stop()
         if not typed:
             time.sleep(RETRY_S)

@@ -9,6 +9,8 @@ from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
 from raydrive.sim.pilot.guard import stop_weights, too_blind
 
+from .advice import USUAL_RECIPE, for_layout, signed
+
 SAME_DEG = 0.5
 WIDEST_SECTOR_DEG = 22.5
 
@@ -24,7 +26,7 @@ def same_angles(these: Sequence[float], those: Sequence[float]) -> bool:
 
 
 def list_angles(angles: Sequence[float]) -> str:
-    shown = ", ".join(f"{round(angle, 2):g}" for angle in angles[:24])
+    shown = ", ".join(f"{signed(angle):g}" for angle in angles[:24])
     return f"{shown}{', ...' if len(angles) > 24 else ''}"
 
 
@@ -52,7 +54,7 @@ class BeamMap:
         return nearest
 
 
-def map_beams(beams_deg: Sequence[float], beam_deg: float, spec: Spec) -> BeamMap | None:
+def map_beams(beams_deg: Sequence[float], beam_deg: float, spec: Spec, recipe: str = USUAL_RECIPE) -> BeamMap | None:
     """None if the rig's beams are the policy's. Refuses a rig on which the guard would never let it drive."""
     directions = spec.sensors.angles_deg
     if same_angles(beams_deg, directions):
@@ -62,11 +64,6 @@ def map_beams(beams_deg: Sequence[float], beam_deg: float, spec: Spec) -> BeamMa
         missing = [angle for angle, uncovered in zip(directions, beams.uncovered, strict=True) if uncovered]
         raise InputError(
             f"This rig covers too little: no sensor looks towards {len(missing)} of the policy's {len(directions)} "
-            f"directions ({list_angles(missing)} degrees). {train_advice(beams_deg)}"
+            f"directions ({list_angles(missing)} degrees). {for_layout(recipe, beams_deg)}"
         )
     return beams
-
-
-def train_advice(beams_deg: Sequence[float]) -> str:
-    angles = ",".join(f"{round(angle, 2):g}" for angle in beams_deg) if len(beams_deg) <= 72 else "..."
-    return f'Train for its layout: raydrive train rover --set "sensors.angles_deg=[{angles}]" --out runs/mine'

@@ -26,11 +26,13 @@ def command(
     replay: rig.Replay = None,
     steps: Annotated[int | None, Option(min=1, help="End after this many scans.")] = None,
     seconds: Annotated[float | None, Option(min=0.01, help="End after this long.")] = None,
-    record: rig.Record = None,
+    record: Annotated[
+        Path | None, Option(help="Write every scan to this CSV file, or the radar to a .gif or .png.")
+    ] = None,
     out: Annotated[Path | None, Option(help="Write the config fitted to a rig at rest to this TOML file.")] = None,
     force: Force = False,
-    real_time: rig.RealTime = False,
-    view: rig.View = False,
+    real_time: Annotated[bool, Option("--real-time", help="Slow a file to its true rate.")] = False,
+    view: Annotated[bool, Option("--view", help="Show a radar.")] = False,
     json: Json = False,
     baud: rig.Baud = None,
     dtr: rig.Dtr = True,
@@ -91,7 +93,8 @@ def command(
         raise InputError(f"No sensor config could be fitted: {found.no_config}. Record the rig at rest, near walls.")
     if out and found.config:
         write_atomically(out, to_toml(found.config))
-        note(f"Saved {out}" + ("" if found.angles_deg else ". With no --angles, it spaces the sensors evenly."))
+        spacing = "" if found.angles_deg else " With no --angles, it spaces the sensors evenly."
+        note(f"Saved {out}. Enter your robot's size, speed and beam in it before you train.{spacing}")
 
 
 def _list_ports(json: bool) -> None:
@@ -114,6 +117,8 @@ def _live(survey: "Survey") -> AbstractContextManager[object]:
 
 
 def _describe(found: "Findings") -> str:
+    from raydrive.hil.advice import signed
+
     figures = {"Hz": found.rate_hz, "ms of jitter": found.jitter_ms, "ms round trip": found.round_trip_ms}
     known = [f"{value:.3g} {name}" for name, value in figures.items() if value is not None]
     lines = [", ".join([f"{found.frames:,} frames", f"{found.bad_frames:,} bad", *known])]
@@ -121,9 +126,11 @@ def _describe(found: "Findings") -> str:
     lines += [str(found.standalone)] if found.standalone else []
     lines.append("channel   angle   range, m  unknown")
     for channel, (range_m, share) in enumerate(zip(found.ranges_m, found.unknown_share, strict=True)):
-        angle = f"{found.angles_deg[channel]:.1f}" if found.angles_deg else "?"
+        angle = f"{signed(found.angles_deg[channel]):.1f}" if found.angles_deg else "?"
         shown = range_m if isinstance(range_m, str) else f"{range_m:.3f}"
         bar = "" if isinstance(range_m, str) else "#" * round(BAR_CELLS * min(range_m / BAR_M, 1))
         remark = "dead" if channel in found.dead_channels else bar
         lines.append(f"{channel:7} {angle:>7} {shown:>10} {share:8.0%}  {remark}".rstrip())
+    if found.dead_channels:
+        lines.append(f"A dead channel ahead holds the motors stopped. {found.advice or ''}".rstrip())
     return "\n".join(lines)

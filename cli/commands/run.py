@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -25,17 +26,21 @@ def command(
     steps: Steps = None,
     seed: Seed = 0,
     overrides: Overrides = None,
-    record: rig.Record = None,
+    record: Annotated[
+        Path | None, Option(help="Write each command and its scan to this CSV file, or the radar to a .gif or .png.")
+    ] = None,
     force: Force = False,
     reflex: Annotated[
         bool | None, Option(help="Withhold forward motion near an obstacle. On, unless a recording says otherwise.")
     ] = None,
-    real_time: rig.RealTime = False,
-    view: rig.View = False,
+    real_time: Annotated[
+        bool, Option("--real-time", help="Slow the simulator or a file to the policy's rate.")
+    ] = False,
+    view: Annotated[bool, Option("--view", help="Show a radar. Its space bar is an emergency stop.")] = False,
     json: Json = False,
     reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
-    command_port: Annotated[str | None, Option(help="A second port for the motors, beside a lidar.")] = None,
-    command_baud: rig.Baud = None,
+    command_port: rig.CommandPort = None,
+    command_baud: rig.CommandBaud = None,
     baud: rig.Baud = None,
     dtr: rig.Dtr = True,
     rts: rig.Rts = True,

@@ -1,6 +1,7 @@
 """Which fields of a line are the ranges."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from raydrive.sim.config.sensors import MAX_CHANNELS
@@ -24,6 +25,7 @@ class Columns:
     def __init__(self, wanted: str | None, count: int) -> None:
         self._wanted = [word.strip().lower() for word in wanted.strip(", ").split(",")] if wanted else []
         self.count = count
+        self.miscounts: Counter[int] = Counter()  # Lines with another number of ranges, by that number.
         spans = [word.split("-") for word in self._wanted]
         if spans and all(len(span) <= 2 and all(end.isdecimal() and len(end) < 9 for end in span) for span in spans):
             ends = [(int(span[0]), int(span[-1])) for span in spans]
@@ -53,6 +55,7 @@ class Columns:
             last = max((k for k, field in enumerate(fields) if field.text or names[k]), default=-1)
             chosen = [k for k in range(last + 1) if fields[k].value is not None and not _is_bookkeeping(names[k])]
         if not chosen or self.count not in (0, len(chosen)):
+            self.miscounts[len(chosen)] += bool(chosen)
             wanted = f", but --angles lists {self.count} (--columns picks some)" if chosen else ""
             return f"it holds {len(chosen)} ranges{wanted}"
         return tuple(chosen)

@@ -41,12 +41,12 @@ class Reading:
         if not 0 <= self.beam_deg <= 90:
             raise InputError("--beam is in degrees, from 0 to 90.")
 
-    def refuse_unused(self, what: str, *used: str) -> None:
+    def refuse_unused(self, what: str, *used: str, otherwise: str = "check --format") -> None:
         """An option that would be ignored is most likely a mistake about the format."""
         for name, default in vars(Reading()).items():
             if name not in (*used, "format") and getattr(self, name) != default:
                 option = name.removesuffix("_m").removesuffix("_deg").replace("_", "-")
-                raise InputError(f"--{option} does not apply to {what}. Drop it, or check --format.")
+                raise InputError(f"--{option} does not apply to {what}. Drop it, or {otherwise}.")
 
     @property
     def listed_angles(self) -> tuple[float, ...] | None:

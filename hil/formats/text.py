@@ -1,7 +1,7 @@
 """Lines of ranges, as sketches print them and spreadsheets save them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError
@@ -13,6 +13,7 @@ from .shapes import Shape, Shapes
 from .units import Units
 
 MAX_LINE_BYTES = 16_384
+MISCOUNTED_LINES = 5
 _GROUPED = re.compile(r"([1-9]\d?[, \xa0\u202f']|[1-9]\.)\d{3}")
 
 
@@ -24,7 +25,8 @@ class TextParser:
         self.frames = self.bad_frames = 0
         self.problem = ""
         self._units = Units(reading)
-        self._shapes = Shapes(Columns(reading.columns, len(reading.listed_angles or ())))
+        self._columns = Columns(reading.columns, len(reading.listed_angles or ()))
+        self._shapes = Shapes(self._columns)
         try:
             self._pattern = re.compile(reading.pattern) if reading.pattern else None
         except re.error as error:
@@ -64,6 +66,17 @@ class TextParser:
         scans = self.feed(b"\n", patient=True)
         self._shapes.settle(at_last=True)
         return scans + self._release()
+
+    def refuse_miscount(self, at_last: bool) -> None:
+        """Refuse angles that fit no line. Lines with too few numbers may be a boot banner, so they wait `at_last`."""
+        listed = self._columns.count
+        for held, lines in self._columns.miscounts.most_common(1):
+            if not self.frames and lines >= MISCOUNTED_LINES and (held > listed or at_last):
+                cure = "Give an angle for each" + (", or pick some with --columns" if held > listed else "")
+                raise InputError(f"Each line holds {held} ranges, but --angles lists {listed}. {cure}.")
+
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        return self._units.explain_unknown(channels)
 
     def _take(self, line: str, patient: bool) -> None:
         fields, shapes = cut(line, self._pattern), self._shapes

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Units:
         self._scale, self._reach_m = METRES[reading.unit], reading.max_range_m or math.inf
         self._sentinels = SENTINELS | {0.0: math.inf if reading.zero == "clear" else math.nan}
         self._zeros = np.zeros((), np.int64)  # For each channel, how many in a row.
+        self._zeroed: set[int] = set()  # The channels that have read 0 and been unknown for it.
         self._seen_m: list[float] = []
         self._readings = 0
 
@@ -40,7 +41,16 @@ class Units:
         if self._reading.zero == "clear":
             self._zeros = (self._zeros + 1) * np.equal(values, 0)
             scan[self._zeros > SILENT_SCANS] = np.nan
+        elif 0 in values:
+            self._zeroed.update(channel for channel, value in enumerate(values) if value == 0)
         return scan
+
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        if self._zeroed.intersection(channels):
+            return "The sensor reads 0: if that means no echo, add --zero clear."
+        if (self._zeros > SILENT_SCANS).any():
+            return f"A sensor has read 0 over {SILENT_SCANS} times in a row, so it may have locked up."
+        return ""
 
     def check_stated(self, unit: str, where: str) -> None:
         if unit and unit != self.unit:

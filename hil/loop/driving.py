@@ -15,6 +15,7 @@ from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.pilot import STOP
 
+from ..advice import for_rate, recipe_of
 from ..beams import BeamMap, list_angles, map_beams
 from ..controller import Controller, require_rig_inputs
 from ..recording import GUARD, LATCHED, NO_Q, STALE, Recorder
@@ -79,7 +80,8 @@ class Loop:
         if isinstance(source, BoardSource) and source.info.resident:
             check_resident(source.info.resident, policy, source.name)
             notify("This board decides for itself. The host only starts and stops it; the counts below are the host's.")
-        source.check(policy.spec)
+        self._recipe = recipe_of(policy)
+        source.check(policy.spec, self._recipe)
         self.report = Report(armed=arm and source.motors)
         self._policy, self._source, self._recorder, self._remote = policy, source, recorder, remote
         self._arm, self._reflex, self._real_time, self._notify = arm or not source.motors, reflex, real_time, notify
@@ -87,6 +89,8 @@ class Loop:
         self._beams: BeamMap | None = None
         self._rig: Rig | None = None
         self._latch = ""
+        self._stopped_for = ""  # The cause of the stop that is going on, which may yet latch.
+        self._told_rate = False
         self._latencies_s: deque[float] = deque(maxlen=TIMED_STEPS)
         self._start_s: float | None = None
         self._ranges_m: Floats = np.full(policy.spec.sensors.count, np.nan, np.float32)
@@ -134,9 +138,13 @@ class Loop:
         armed = self._arm and self._pace.proven and not held
         source.send(action, self._controller.velocity, armed)
         # All else waits until the command is on its way.
+        if action == STOP and not held:
+            self._stopped_for = self._why_stopped(scan)
         if remote.stopped or (source.latch and source.motors):
-            self._hold("the user" if remote.stopped else source.latch)
+            self._hold(*("the user", "") if remote.stopped else (source.latch, self._stopped_for))
             action, armed, held = STOP, False, True
+        if action != STOP:
+            self._stopped_for = ""
         stop = STALE if scan is None else LATCHED if held else GUARD if action == STOP else ""
         if self._rig and (scan is not None or self.report.steps):
             self._account(scan, action, stop, armed)
@@ -159,8 +167,10 @@ class Loop:
         if scan is not None:
             report.steps += 1
             self._latencies_s.append(latency_s)
-        if not controller.pilot.observer.all_known:
-            self._report_dead()
+        if scan is not None and not controller.pilot.observer.all_known:
+            self._report_dead(scan)
+        if self._pace.slow_hz and not self._told_rate:
+            self._report_rate(self._pace.slow_hz)
         q = NO_Q if scan is None else controller.q
         if self._recorder:
             self._recorder.add(time_s, scan, action, stop, armed, controller.velocity, latency_s, q)
@@ -177,11 +187,32 @@ class Loop:
             return f"stopped by {self._latch}" if self._latch else "stopped: no scan" if stop == STALE else "stopped"
         return "not armed" if not armed else "blocked ahead" if self._controller.pilot.blocked[0] else "driving"
 
-    def _report_dead(self) -> None:
+    def _why_stopped(self, scan: Floats | None) -> str:
+        pilot = self._controller.pilot
+        if scan is None:
+            return "no scan"
+        if pilot.blind[0]:
+            return f"no reading at {self._directions(self._controller.dead)}"
+        return "an obstacle ahead" if pilot.blocked[0] else "an output that is not finite"
+
+    def _directions(self, channels: list[int]) -> str:
+        angles = self._controller.spec.sensors.angles_deg
+        return f"{list_angles([angles[channel] for channel in channels])} degrees"
+
+    def _report_dead(self, scan: Floats) -> None:
         if fresh := [channel for channel in self._controller.dead if channel not in self.report.dead_channels]:
             self.report.dead_channels += fresh
-            angles = [self._controller.spec.sensors.angles_deg[channel] for channel in fresh]
-            self._notify(f"No reading at {list_angles(angles)} degrees.")
+            effect = ", so the guard holds the motors stopped" if self._controller.pilot.blind[0] else ""
+            unknown = np.flatnonzero(np.isnan(scan)).tolist()
+            cure = self._source.explain_unknown(unknown) if unknown else ""
+            self._notify(f"No reading at {self._directions(fresh)}{effect}. {cure}".rstrip())
+
+    def _report_rate(self, rate_hz: float) -> None:
+        self._told_rate = True
+        self._notify(
+            f"Scans come at {rate_hz:g} Hz, and the policy was trained at {1 / self._controller.period_s:.3g} Hz, "
+            f"so it will react late. {for_rate(self._recipe, rate_hz)}"
+        )
 
     def _fit(self, rig: Rig) -> None:
         if rig.angles_deg is None:
@@ -189,7 +220,7 @@ class Loop:
                 f"Say where the {rig.channels} sensors point, in degrees clockwise from ahead: "
                 "--angles 0,45,-45,... or --angles FIRST:STEP or --angles even."
             )
-        self._beams = map_beams(rig.angles_deg, rig.beam_deg, self._policy.spec)
+        self._beams = map_beams(rig.angles_deg, rig.beam_deg, self._policy.spec, self._recipe)
         self._controller = Controller(self._policy, reflex=self._reflex, min_range_m=rig.min_range_m)
         self._rig = rig
         if self._recorder:
@@ -199,10 +230,10 @@ class Loop:
         period_s = self._policy.spec.period_s
         return LivePace(self._source, period_s) if self._source.live else Pace(self._source, period_s, self._real_time)
 
-    def _hold(self, cause: str) -> None:
+    def _hold(self, cause: str, origin: str = "") -> None:
         if not self._latch:
             self._latch, self._remote.arming = cause, False  # A wish to arm from before the stop does not count.
-            self._notify(f"Stopped by {cause}, until armed again.")
+            self._notify(f"Stopped by {cause}, until armed again." + (f" The cause: {origin}." if origin else ""))
         if self._remote.newest:
             self._remote.newest = self._remote.newest._replace(armed=False, status=f"stopped by {self._latch}")
 
@@ -211,7 +242,7 @@ class Loop:
         if self._latch:
             self._source.rearm()
             self._controller.reset()
-            self._latch, self._pace = "", self._new_pace()
+            self._latch, self._stopped_for, self._pace = "", "", self._new_pace()
             self._notify("Armed again." if self._arm else "Going on, still not armed.")
 
     def _reconnect(self) -> None:

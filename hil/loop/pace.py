@@ -13,6 +13,7 @@ from ..sources.base import Source
 
 STALE_PERIODS = 3
 TOO_SLOW = 2.5  # Times the policy's period.
+SLOW = 1.25  # From here on it is worth telling.
 _JUDGED_GAPS = 5
 
 
@@ -20,6 +21,7 @@ class Pace:
     """For a source that waits to be answered. With `real_time` it is slowed to one scan a period, to be watched."""
 
     proven = True  # Scans have been seen to come fast enough to drive by.
+    slow_hz: float | None = None  # Their rate, if it has been well under the policy's.
 
     def __init__(self, source: Source, period_s: float, real_time: bool = False) -> None:
         self._source, self._period_s, self._real_time = source, period_s, real_time
@@ -70,6 +72,9 @@ class LivePace(Pace):
         limit_s = TOO_SLOW * self._period_s
         if gap_s <= limit_s:
             self.proven = True
+            if gap_s > SLOW * self._period_s and not self.slow_hz and len(self._gaps_s) == _JUDGED_GAPS:
+                usual_s = statistics.median(self._gaps_s)
+                self.slow_hz = float(f"{1 / usual_s:.2g}") if usual_s > SLOW * self._period_s else None
         elif len(self._gaps_s) >= (_JUDGED_GAPS if self.proven else 3):
             usual_s = statistics.median(self._gaps_s)
             if usual_s > limit_s:

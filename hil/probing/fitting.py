@@ -8,15 +8,23 @@ import numpy as np
 
 from raydrive.sim.arrays import Floats
 
+from ..advice import episode_at, signed
 from ..sources.base import Rig
 
 MIN_SCANS = 30
-MAX_TICK_S = 0.05
 SPIKE_SIGMAS, LEAST_SPIKE_M = 5, 0.03
 SIGMAS_A_MAD = 1.4826
 BLOCK = 10  # Noise averages out over so many readings, and motion does not.
 LEAST_MOTION_M = 0.05
 MOST_NOISE_M = 0.15
+# What no recording shows starts as on `rover-sonar`, whose speed is a board's default limit.
+RADIUS_M, SPEED_M_S, PROGRESS_REWARD = 0.12, 0.3, 0.5
+PROMPTS = {
+    "radius_m": "Enter yours: from the robot's centre to its farthest edge.",
+    "max_speed_m_s": "Enter yours: the top speed that its sketch or board allows.",
+    "mount_radius_m": "Enter yours: from the robot's centre to each sensor.",
+    "beam_deg": "Enter yours: the width of each sensor's cone, about 30 for an HC-SR04.",
+}
 
 
 class NoFit(Exception):
@@ -41,7 +49,9 @@ def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, An
     total = sum(map(len, facing)) / (1 - unknown_share)
     sensors = {
         "count": rig.channels,
-        **({"angles_deg": [round(angle, 2) for angle in rig.angles_deg]} if rig.angles_deg else {}),
+        **({"angles_deg": [signed(angle) for angle in rig.angles_deg]} if rig.angles_deg else {}),
+        "mount_radius_m": RADIUS_M,
+        "beam_deg": rig.beam_deg,
         "min_range_m": rig.min_range_m,
         "noise_m": round(math.sqrt(np.square(noise).mean()), 4),
         "dropout_share": round((sum(map(len, facing)) - hit) / total, 4),
@@ -49,19 +59,28 @@ def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, An
         "unknown_share": round(unknown_share, 4),
         "dead": np.flatnonzero(dead).tolist(),
     }
-    tables: dict[str, Any] = {"extends": "rover", "sensors": sensors}
+    tables: dict[str, Any] = {
+        "extends": "rover",
+        "vehicle": {"radius_m": RADIUS_M, "max_speed_m_s": SPEED_M_S},
+        "sensors": sensors,
+        "reward": {"progress": PROGRESS_REWARD},
+    }
     if rate_hz and 0.2 <= rate_hz <= 1000:
-        ticks = max(math.ceil(1 / rate_hz / MAX_TICK_S - 0.1), 1)
-        tables["episode"] = {"tick_s": round(1 / rate_hz / ticks, 5), "ticks_per_decision": ticks}
+        tables["episode"] = episode_at(rate_hz)
     return tables
 
 
 def to_toml(tables: dict[str, Any]) -> str:
     """With each list on one line. For these values, JSON's spelling is TOML's."""
     return "".join(
-        f"\n[{key}]\n{to_toml(value)}" if isinstance(value, dict) else f"{key} = {json.dumps(value)}\n"
+        f"\n[{key}]\n{to_toml(value)}" if isinstance(value, dict) else _setting(key, value)
         for key, value in tables.items()
     )
+
+
+def _setting(key: str, value: object) -> str:
+    prompt = f"  # {PROMPTS[key]}" if key in PROMPTS else ""
+    return f"{key} = {json.dumps(value)}{prompt}\n"
 
 
 def _noise(hits_m: Floats) -> Floats:

@@ -42,6 +42,7 @@ class Findings:
     ranges_m: list[float | str] = field(default_factory=list)  # The last scan, with "clear" and "unknown".
     unknown_share: list[float] = field(default_factory=list)
     dead_channels: list[int] = field(default_factory=list)
+    advice: str | None = None  # The likely cure for them.
     problem: str | None = None  # What was wrong with a bad frame.
     standalone: Standalone | None = None
     config: dict[str, Any] | None = None  # Fitted to a rig at rest,
@@ -96,6 +97,8 @@ class Survey:
         found.ranges_m = [_plain(value) for value in scans[-1].tolist()]
         found.unknown_share = np.isnan(scans).mean(axis=0).round(4).tolist()
         found.dead_channels = np.flatnonzero(np.isnan(scans[-DEAD_SCANS:]).all(axis=0)).tolist()
+        if found.dead_channels:
+            found.advice = source.explain_unknown(found.dead_channels) or None
         if fit:
             try:
                 found.config = fit_config(scans, self._rig, found.rate_hz)

@@ -1,12 +1,14 @@
 """What the loop asks of any source."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from time import perf_counter
 from typing import NamedTuple, Self
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.pilot import Spec
 
+from ..advice import USUAL_RECIPE
 from ..protocol import Info, Velocity
 
 
@@ -51,8 +53,12 @@ class Source(ABC):
     def read(self, timeout_s: float) -> list[Floats]:
         """The (channels,) scans since the last call, oldest first, or none if none came in time. Raises `Ended`."""
 
-    def check(self, spec: Spec) -> None:  # noqa: B027
-        """Refuse a policy that this source cannot serve."""
+    def check(self, spec: Spec, recipe: str = USUAL_RECIPE) -> None:  # noqa: B027
+        """Refuse a policy that this source cannot serve. `recipe` is the config to suggest training from."""
+
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        """The likely reason that these channels are unknown, and its cure, if the source has an idea."""
+        return ""
 
     def send(self, action: int, velocity: Velocity, armed: bool) -> None:
         """Answer the newest scan. Unless `armed`, what goes out is a stop."""

@@ -11,7 +11,8 @@ from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.pilot import STOP, Spec
 
-from ..beams import BeamMap, list_angles, train_advice
+from ..advice import USUAL_RECIPE, for_layout
+from ..beams import BeamMap, list_angles
 from ..link.handshake import shake_hands
 from ..link.port import Port
 from ..loop.pace import TOO_SLOW
@@ -61,14 +62,14 @@ class BoardSource(Source):
         self.rig = Rig.of(info)
         self._oldest = min(int((2 * info.refresh_ms / 1000 + 3 * info.period_s) / AGE_STEP_S), 254)
 
-    def check(self, spec: Spec) -> None:
+    def check(self, spec: Spec, recipe: str = USUAL_RECIPE) -> None:
         info, layout, kind = self.info, spec.sensors, self.info.vehicle.name.lower()
         board = f"The board on {self.name}"
         if BeamMap(info.angles_deg, layout.angles_deg).uncovered.any():
             raise InputError(
                 f"{board} does not fit this policy. It has {len(info.angles_deg)} sensors, at "
                 f"{list_angles(info.angles_deg)} degrees, and the policy needs {layout.count}, at "
-                f"{list_angles(layout.angles_deg)}. {train_advice(info.angles_deg)}"
+                f"{list_angles(layout.angles_deg)}. {for_layout(recipe, info.angles_deg)}"
             )
         if info.max_range_mm / 1000 < layout.range_m / 2:
             raise InputError(

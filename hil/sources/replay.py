@@ -1,20 +1,20 @@
 """A file as a source: a recording, a table of ranges, or bytes captured from a port."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from time import perf_counter
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError
 
-from ..formats.ld06 import Ld06Parser
+from ..formats.ld06 import CHANNELS, Ld06Parser
 from ..formats.options import Reading
 from ..formats.text import TextParser
 from ..link.diagnosis import guess_format
 from ..protocol import Decoder, Info, OtherVersion, Scan
 from ..recording import LATCHED, PROBE, STALE, Recording, is_recording
 from .base import Ended, Rig, Source
-from .stream import MIN_RANGE_M, describe, make_parser
+from .stream import MIN_RANGE_M, Parser, describe, make_parser
 
 CHUNK_BYTES = 65_536
 HEAD_BYTES = 8192
@@ -29,6 +29,7 @@ class ReplaySource(Source):
         if not path.is_file():
             raise InputError(f"{path} is not a file. --replay takes a recording, a CSV of ranges or a raw capture.")
         self._file = path.open("rb")
+        self._parser: Parser | None = None
         try:
             self._scans = self._open()
         except BaseException:
@@ -45,6 +46,13 @@ class ReplaySource(Source):
         self.arrived = perf_counter()
         return scans
 
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        if isinstance(self._parser, TextParser):
+            return self._parser.explain_unknown(channels)
+        if self.bare and self.rig and self.rig.channels != CHANNELS:  # A recording of a sketch.
+            return "If the sketch prints 0 for no echo, record again with --zero clear."
+        return ""
+
     def close(self) -> None:
         self._file.close()
 
@@ -54,7 +62,9 @@ class ReplaySource(Source):
         if head.startswith((b"\xff\xfe", b"\xfe\xff", b"PK\x03\x04")):
             raise InputError(f"{self.name} is a workbook or UTF-16 text. Save it as CSV in UTF-8.")
         if is_recording(head):
-            self._reading.refuse_unused("a recording", "angles")
+            self._reading.refuse_unused(
+                "a recording, whose readings are already converted", "angles", otherwise="record again with it"
+            )
             recording = Recording(self._file, self.name)
             self.rig, self.reflex, self.bare = self._with_angles(recording.rig), recording.reflex, recording.bare
             return self._rows(recording)
@@ -106,6 +116,7 @@ class ReplaySource(Source):
 
     def _parsed(self) -> Iterator[list[Floats]]:
         parser, self.bare = make_parser(self._reading, self.format), True
+        self._parser = parser
         for scans in self._batches(parser):
             self.bad_frames, self.problem = parser.bad_frames, parser.problem
             for scan in scans:
@@ -117,7 +128,7 @@ class ReplaySource(Source):
                 yield [scan]
             self.frames = parser.frames
 
-    def _batches(self, parser: TextParser | Ld06Parser) -> Iterator[list[Floats]]:
+    def _batches(self, parser: Parser) -> Iterator[list[Floats]]:
         for chunk in self._chunks():
             if isinstance(parser, TextParser):
                 yield parser.feed(chunk, patient=True)

@@ -2,12 +2,14 @@
 
 import contextlib
 import time
+from collections.abc import Iterable
 from time import perf_counter
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import LinkError
 from raydrive.sim.pilot import STOP, Spec
 
+from ..advice import USUAL_RECIPE
 from ..formats import ld06
 from ..formats.options import Reading
 from ..formats.text import TextParser
@@ -52,8 +54,11 @@ class StreamSource(Source):
         self._spoken = self._moved = False
         self._stopped_at: float | None = None
 
-    def check(self, spec: Spec) -> None:
+    def check(self, spec: Spec, recipe: str = USUAL_RECIPE) -> None:
         self._longest_gap_s = max(LATCH_S, TOO_SLOW * spec.period_s)
+
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        return self._parser.explain_unknown(channels) if isinstance(self._parser, TextParser) else ""
 
     def read(self, timeout_s: float) -> list[Floats]:
         parser = self._parser
@@ -68,9 +73,13 @@ class StreamSource(Source):
         if scans:
             self.rig = self.rig or describe(parser, self._reading, len(scans[0]))
             self.time_s = self._heard = self.arrived
-        elif self.arrived - self._heard > self.port.settings.timeout_s:
+            return scans
+        overdue = self.arrived - self._heard > self.port.settings.timeout_s
+        if isinstance(parser, TextParser):
+            parser.refuse_miscount(at_last=overdue)
+        if overdue:
             raise LinkError(self._explain())
-        return scans
+        return []
 
     def send(self, action: int, velocity: Velocity, armed: bool) -> None:
         now = perf_counter()

@@ -16,6 +16,7 @@ from raydrive.sim.view.scene.camera import Camera, Pose, round_length
 from raydrive.sim.view.scene.rays import Rays
 from raydrive.sim.view.sidecar import Feed
 
+from ..advice import signed
 from ..loop.remote import State
 from .link import News
 
@@ -117,7 +118,7 @@ class Radar:
 
 def _trouble(news: News) -> Chip:
     if angles := np.compress(news.state.dead, news.state.angles_deg).tolist():
-        return Chip("No reading at " + ", ".join(f"{angle:g}°" for angle in angles), VIOLET)
+        return Chip("No reading at " + ", ".join(f"{signed(angle):g}°" for angle in angles), VIOLET)
     if news.bad_frames:
         return Chip(f"A bad frame: {news.problem}" if news.problem else "Damaged frames were dropped", ORANGE)
     return Chip("No errors")

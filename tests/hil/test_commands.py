@@ -54,8 +54,9 @@ def test_the_motors_stop_however_the_host_ends_and_the_recording_survives(tmp_pa
 def test_a_person_stops_and_arms_by_typing():
     with BoardServer(watchdog_s=PATIENT_S) as server, started("run", "classic", "--port", server.port, "--arm") as host:
         wait_for(lambda: server.board.interlock.state is State.ARMED)
-        for word, state in ("stop", State.DISARMED), ("arm", State.ARMED), ("arm\nstop", State.DISARMED):
-            print(word, file=host.stdin, flush=True)
+        for line in "", "arm", "halt!", " ARM\r", "arm\nstop":
+            print(line, file=host.stdin, flush=True)
+            state = State.ARMED if line.strip().lower() == "arm" else State.DISARMED
             wait_for(lambda state=state: server.board.interlock.state is state)
 
 
@@ -105,9 +106,15 @@ def test_probe_records_a_sketch_and_fits_a_config_to_the_recording(tmp_path):
         text = "--format", "text", "--unit", "cm", "--angles", "-45,0,45"
         found = raydrive_json("probe", "--port", sketch.port, *text, "--steps", 40, "--record", record)
     assert (found["ranges_m"], found["dead_channels"]) == ([0.34, "clear", "unknown"], [2])
-    assert "noise_m = 0.0" in raydrive("probe", "--replay", record, "--out", config).stdout
+    assert "add --zero clear" in found["advice"]
+    shown = raydrive("probe", "--replay", record, "--out", config).stdout
+    assert all(part in shown for part in ("noise_m = 0.0", " -45.0 ", "record again with --zero clear"))
+    assert "record again" in raydrive("probe", "--replay", record, "--zero", "clear", status=2).stderr
+    prompted = {line.split()[0] for line in config.read_text().splitlines() if "# Enter yours" in line}
+    assert prompted == {"radius_m", "max_speed_m_s", "mount_radius_m", "beam_deg"}
     fitted = load_config(config)
-    assert fitted.sensors.angles_deg == (315, 0, 45)
+    assert fitted.sensors.angles_deg == (-45, 0, 45)
+    assert fitted.vehicle == load_config("rover-sonar").vehicle
     assert fitted.episode.period_s == pytest.approx(1 / found["rate_hz"], rel=0.02)
 
 

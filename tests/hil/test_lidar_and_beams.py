@@ -67,8 +67,8 @@ def test_each_direction_takes_the_nearest_beam_of_its_sector():
 
 def test_a_rig_that_covers_too_little_is_told_how_to_train_for_it():
     spec, twelve = Policy.load("rover").spec, [30 * k for k in range(12)]
-    with pytest.raises(InputError, match=r"angles_deg=\[0,45,315\]"):
+    with pytest.raises(InputError, match=r"angles_deg=\[0,45,-45\]"):
         map_beams([0, 45, 315], 0, spec)
-    with pytest.raises(InputError, match="45, 135, 225, 315 degrees"):
+    with pytest.raises(InputError, match="45, 135, -135, -45 degrees"):
         map_beams(twelve, 0, spec)
     assert not map_beams(twelve, 30, spec).uncovered.any()

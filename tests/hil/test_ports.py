@@ -38,7 +38,7 @@ def plug():
         (b"rst:0x1,boot:0x3 (DOWNLOAD_BOOT)\r\nwaiting for download\r\n", Reading(), "--no-dtr --no-rts"),
         (LINE, Reading(), "prints text.*--format text"),
         (ld06_turn(lambda _: 900), Reading(), "--format ld06"),
-        (b"12,13,14\n", Reading("text", unit="cm", angles="0,90"), "holds 3 ranges, but --angles lists 2"),
+        (b"12,13,14\n", Reading("text", unit="cm", columns="front"), "no column 'front'"),
     ],
     ids=range(6),
 )

@@ -45,6 +45,16 @@ def test_a_row_cut_short_by_a_kill_is_not_misread(tmp_path):
     assert (found.frames, found.bad_frames) == (1, 1)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("time_s", [1e300, -1e308, np.inf, np.nan])
+def test_a_row_with_an_absurd_time_is_dropped_without_a_warning(tmp_path, time_s):
+    table = pd.read_csv(FIXTURE)
+    table.loc[1, "time_s"] = time_s
+    table.to_csv(path := tmp_path / "absurd.csv", index=False)
+    found = probe(open_replay(path))
+    assert (found.frames, found.bad_frames) == (2, 1)
+
+
 def test_replay_says_where_another_policy_differs(tmp_path):
     policy, first, second = Policy.load("rover"), tmp_path / "first.csv", tmp_path / "second.csv"
     recorded = drive(policy, SimSource(policy.config, 1), steps=300, record=first)
@@ -109,7 +119,7 @@ def test_the_config_fitted_to_a_rig_at_rest_has_its_faults(tmp_path):
     fitted = probe(open_replay(path, Reading(unit="m", angles="even"))).config
     (config := tmp_path / "mine.toml").write_text(to_toml(fitted))
     sensors = load_config(config).sensors
-    assert (sensors.angles_deg, sensors.dead) == ((0, 60, 120, 180, 240, 300), (5,))
+    assert (sensors.angles_deg, sensors.dead) == ((0, 60, 120, 180, -120, -60), (5,))
     shares = sensors.noise_m, sensors.dropout_share, sensors.spike_share, sensors.unknown_share
     assert shares == pytest.approx((0.012, 0.06, 0.03, 0.02), rel=0.15)
 
