@@ -15,7 +15,7 @@ from support.rigs import Talker, needs_pty, wait_for
 pytestmark = needs_pty
 TEXT = Reading("text", unit="cm", angles="even")
 FIVE = b"0=34cm 1=0cm 2=118cm 3=50cm 4=77cm\r\n"
-CLEAR, ZERO_ON_THE_LEFT = b"150," * 16 + b"\n", b"150," * 15 + b"0\n"
+CLEAR, ZERO_ON_THE_LEFT = b"150," * 15 + b"150\n", b"150," * 15 + b"0\n"
 
 
 def advised_config(message):
