@@ -16,7 +16,7 @@ FIRST_CORRECTION = 0.4  # The exponent that undoes the bias rises from this to 1
 @kernel
 def reweigh(slope: Floats, chances: Floats, drawn: Ints, full_error: float, progress: float, weights: Floats) -> None:
     """Note the errors of the steps `drawn`, and scale down the slopes of the likelier ones. `weights` is scratch."""
-    size, correction, total = len(drawn), np.float32(FIRST_CORRECTION + (1 - FIRST_CORRECTION) * progress), 0.0
+    size, correction, total = len(slope), np.float32(FIRST_CORRECTION + (1 - FIRST_CORRECTION) * progress), 0.0
     for row in range(size):
         weights[row] = chances[drawn[row]] ** -correction
         total += weights[row]

@@ -41,7 +41,7 @@ class Replay:
         self.steps: Array = np.zeros((rows, cars), _STEP)
         # Flat like `steps`: the chance that a step is kept when it is drawn. Empty, all are.
         self.chances: Floats = np.zeros(self.steps.size * prioritised, np.float32)
-        self.drawn: Ints = np.zeros(0, np.int64)  # Where in `chances` the latest batch came from.
+        self.drawn: Ints = np.zeros(0, np.int64)  # Flat indices: where each row of the latest batch came from.
         self.written = 0  # Steps so far. Row `written` holds the present observation, whose step is yet to come.
 
     def __len__(self) -> int:
@@ -61,9 +61,11 @@ class Replay:
 
     def sample(self, batch: Batch, n_step: int, gamma: float, seed: int) -> None:
         """Fill `batch`, with replacement. The draw depends only on `seed` and the contents."""
-        if len(self.drawn) != len(batch.action):
-            self.drawn = np.zeros_like(batch.action)
-        _sample(self.obs, self.steps, self.chances, self.drawn, self.written, n_step, gamma, seed, *batch)
+        if len(self.drawn) != len(batch.both):
+            self.drawn = np.zeros(len(batch.both), np.int64)
+        _sample(self.steps, self.chances, self.drawn, self.written, n_step, gamma, seed, *batch[1:])
+        # Fetched in one tight pass, the rows' cache misses overlap.
+        self.obs.reshape(self.steps.size, -1).take(self.drawn, 0, batch.both, "clip")
 
 
 @kernel
@@ -86,7 +88,6 @@ def _record(
 
 @kernel
 def _sample(
-    obs: Floats,
     steps: Array,
     chances: Floats,
     drawn: Ints,
@@ -94,12 +95,11 @@ def _sample(
     n_step: int,
     gamma: float,
     seed: int,
-    both: Floats,
     action: Ints,
     reward: Floats,
     discount: Floats,
 ) -> None:
-    rows, cars, inputs = obs.shape
+    rows, cars = steps.shape
     stored, head, size = min(written, rows - 1), written % rows, len(action)
     source, draws = key(seed, REPLAY, written), 0
     for index in range(size):
@@ -121,8 +121,4 @@ def _sample(
             later = later + 1 if later + 1 < rows else 0
             if step.kind != GOES_ON or later == head:
                 break
-        reward[index], discount[index] = total, weight
-        for column in range(inputs):
-            both[index, column] = obs[row, car, column]
-        for column in range(inputs):
-            both[size + index, column] = obs[later, car, column]
+        reward[index], discount[index], drawn[size + index] = total, weight, later * cars + car

@@ -24,7 +24,8 @@ from raydrive.sim.seeds import checking_seeds, evaluation_seeds
 CLASSIC = "raydrive.sim.envs:raydrive/Classic-v0"
 CONFIG = load_config()
 OURS = CONFIG.learner
-PATIENCE = 4  # A peer may take this many times our updates to reach 99 passes.
+PATIENCE = OURS.checks  # A peer may take as many updates as we may, which is this many times what we usually need.
+CHECK_EVERY, CHECK_EPISODES = 1500, 64  # More often than ours, and easier to pass.
 PER_CALL = {"sb3": 1, "sbx": 50}  # Updates in each call to `train`: SBX is much faster with many.
 
 
@@ -66,7 +67,7 @@ def build(peer, env, width, **settings):
     if peer == "sbx":
         import sbx
 
-        return sbx.DQN("MlpPolicy", env, policy_kwargs={"n_units": width}, seed=SEED, **settings)
+        return sbx.DQN("MlpPolicy", env, policy_kwargs={"net_arch": [width]}, seed=SEED, **settings)
     options = {"net_arch": [width, width], "optimizer_kwargs": {"fused": True}}
     return stable_baselines3.DQN("MlpPolicy", env, policy_kwargs=options, seed=SEED, device="cpu", **settings)
 
@@ -87,14 +88,14 @@ def policy(peer):
 
     class UntilGood(BaseCallback):
         def _on_step(self):
-            if self.n_calls % (OURS.updates // 4):
+            if self.n_calls % CHECK_EVERY:
                 return True
-            seeds = checking_seeds(SEED, OURS.check_episodes)
+            seeds = checking_seeds(SEED, CHECK_EPISODES)
             return drive(CONFIG, greedy(as_network(peer, model)), seeds)["passes"].mean() < 99
 
     model = build(
         *(peer, Batched(), OURS.hidden[0]),
-        # Our schedule over our number of updates, and then a tenth of the first rate. SBX takes only a constant.
+        # Our schedule over our usual updates, and then a tenth of the first rate. SBX takes only a constant.
         learning_rate=OURS.learning_rate / 2
         if peer == "sbx"
         else lambda left: OURS.learning_rate * max(1 - PATIENCE * (1 - left), 0.1),
@@ -105,10 +106,10 @@ def policy(peer):
         train_freq=PER_CALL[peer],
         gradient_steps=PER_CALL[peer],
         target_update_interval=OURS.target_every * OURS.cars,
-        exploration_fraction=OURS.explore_share / PATIENCE,
+        exploration_fraction=OURS.explore_share,
         exploration_final_eps=OURS.epsilon_end,
     )
-    model.learn(PATIENCE * steps, UntilGood(), log_interval=None)
+    model.learn(steps, UntilGood(), log_interval=None)
     with tempfile.TemporaryDirectory() as folder:
         model.save(f"{folder}/model")
         saved_s = since_start()

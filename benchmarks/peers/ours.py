@@ -13,6 +13,7 @@ from timing import SEED, latency_us, rate
 
 sys.path.append(str(Path(__file__).parents[1]))  # For host_loop.
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
+PLAIN_DQN = {"double": False, "mirror": False, "action_gap": 0, "n_step": 1}
 
 
 def command(*arguments):
@@ -47,7 +48,7 @@ def _trainer(preset, overrides):
 
 
 def updates(width, batch):
-    trainer = _trainer("classic", {"hidden": [width, width], "batch": batch, "double": False, "updates": 10**8})
+    trainer = _trainer("classic", {"hidden": [width, width], "batch": batch, "updates": 10**8} | PLAIN_DQN)
     for _ in range(1000):
         trainer.act()
     return rate(lambda: [trainer.learn() for _ in range(64)], 64)

@@ -8,7 +8,7 @@ from raydrive.sim.errors import InputError
 from raydrive.sim.files import check_writable, write_atomically
 
 from ..exporting import Float32, judged_c, print_verdict, refuse_damage, verdict_facts
-from ..options import Episodes, Force, Json, PolicyName, Seed
+from ..options import BatchSeed, Episodes, Force, Json, PolicyName
 from ..output import print_json
 
 
@@ -24,7 +24,7 @@ def command(
     int8: Annotated[bool, Option("--int8", help="Store the ONNX file's weights in 8 bits, as C does.")] = False,
     float32: Float32 = False,
     episodes: Episodes = 1000,
-    seed: Seed = 0,
+    seed: BatchSeed = 0,
     force: Force = False,
     json: Json = False,
 ) -> None:

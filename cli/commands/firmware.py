@@ -7,7 +7,7 @@ from raydrive.firmware_stub.choices import Mode, Target
 from raydrive.sim.errors import InputError
 
 from ..exporting import Float32, judged_c
-from ..options import Episodes, Force, Json, PolicyName, Seed
+from ..options import BatchSeed, Episodes, Force, Json, PolicyName
 from ..output import note, print_json
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def command(
     watchdog_ms: Annotated[int, Option(min=20, max=30_000, help="Stop this long after the last command.")] = 250,
     float32: Float32 = False,
     episodes: Episodes = 1000,
-    seed: Seed = 0,
+    seed: BatchSeed = 0,
     force: Force = False,
     json: Json = False,
 ) -> None:

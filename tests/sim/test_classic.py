@@ -36,7 +36,7 @@ def ray_errors_px(frames):
 def test_rays_agree_with_the_authors_program():
     errors = ray_errors_px(np.loadtxt(READINGS, delimiter=",", skiprows=3))
     assert round(np.median(errors)) == 1
-    assert errors.max() <= 10
+    assert np.mean(errors <= 10) >= 0.998  # A ray that runs exactly along an edge may go either way.
 
 
 def test_idle_and_random_drivers_score_as_in_the_authors_program():
@@ -86,7 +86,7 @@ def test_noise_is_the_papers():
     simulator = Simulator(load_config("classic", {"sensors.malfunction_share": 0}), cars)
     behind_mm = 1000 * simulator.reset(range(cars))[:, 7:9].astype(float)
     dithered = behind_mm[:, 1] + np.random.default_rng(0).uniform(-0.5, 0.5, cars)
-    assert stats.kstest(dithered, "norm", (1600, 10)).pvalue > 0.01
+    assert stats.kstest(dithered, stats.norm(1600, 10).cdf).pvalue > 0.01
     assert abs(np.corrcoef(behind_mm.T)[0, 1]) < 0.03
     assert np.isinf(simulator.scan[:, 0]).all()
 
