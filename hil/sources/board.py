@@ -37,6 +37,7 @@ from ..protocol import (
 from .base import Ended, Rig, Source
 
 RESEND_S = 0.1  # In lockstep, the silence after which a frame counts as lost.
+POLL_FOR_S = 300e-6
 MOST_IGNORED = 20  # Commands to move that leave the board unarmed.
 _LATCHES = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop command"}
 
@@ -96,7 +97,7 @@ class BoardSource(Source):
             messages, self._unread = self._unread, []
             self.arrived = perf_counter()
         else:
-            data = self.port.read(timeout_s if self.live else RESEND_S)
+            data = self.port.read(timeout_s) if self.live else self._read_in_lockstep()
             self.arrived = perf_counter()
             messages = self._decoder.feed(data)
             self.bad_frames = self._decoder.bad_frames
@@ -140,6 +141,13 @@ class BoardSource(Source):
         with contextlib.suppress(LinkError):
             self.send(STOP, AT_REST, armed=False)
         self.port.close()
+
+    def _read_in_lockstep(self) -> bytes:
+        """The next scan is a moment away, and falling asleep and waking cold would take longer than that."""
+        while perf_counter() - self.answered < POLL_FOR_S:
+            if data := self.port.read(0):
+                return data
+        return self.port.read(RESEND_S)
 
     def _greet(self) -> Info:
         info, self._unread = shake_hands(self.port, self._decoder, self._session)
