@@ -19,7 +19,12 @@ _PART_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """A function that Python calls. It is cached on disk, and releases the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither the install nor the home folder can be written to.
+        _Announcer.remark = "To do this only once, set NUMBA_CACHE_DIR to a folder that you can write to."
+    return cast(Function, compiled)
 
 
 def part(function: Function) -> Function:
@@ -36,11 +41,12 @@ class _Announcer(event.Listener):
     """Explains the pause on a first run."""
 
     said = False
+    remark = "This happens only once."
 
     def on_start(self, compiling: event.Event) -> None:
         if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("raydrive."):
             self.said = True
-            logging.getLogger("raydrive").warning("Compiling the kernels for this machine. This happens only once.")
+            logging.getLogger("raydrive").warning("Compiling the kernels for this machine. %s", self.remark)
 
     def on_end(self, compiling: event.Event) -> None:
         pass

@@ -66,3 +66,10 @@ print(sum(bool(importlib.import_module(found.name)) for found in pkgutil.walk_pa
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout.split()[-1]) > 100
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    """Numba finds no place to cache a function that has no file, just as when every folder is read-only."""
+    code = "from raydrive.sim.jit import kernel; print(kernel(eval(compile('lambda x: x + 1', 'nowhere', 'eval')))(1))"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.strip() == "2", done.stderr
