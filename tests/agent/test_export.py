@@ -65,5 +65,9 @@ def test_missing_damaged_and_foreign_policies_are_explained(model, tmp_path):
     (tmp_path / "cut.onnx").write_bytes(model.SerializeToString()[:5000])
     del model.metadata_props[:]
     onnx.save(model, tmp_path / "foreign.onnx")
-    for name, message in [("none.onnx", "not a file"), ("cut.onnx", "damaged"), ("foreign.onnx", "did not make it")]:
+    for name, message in [
+        ("none.onnx", "does not exist"),
+        ("cut.onnx", "damaged"),
+        ("foreign.onnx", "did not make it"),
+    ]:
         assert message in raydrive("eval", tmp_path / name, status=2).stderr
