@@ -30,6 +30,7 @@ class Units:
         self._zeroed: set[int] = set()  # The channels that have read 0 and been unknown for it.
         self._seen_m: list[float] = []
         self._readings = 0
+        self._any_clear = False
 
     def to_metres(self, values: Sequence[float]) -> Floats:
         scale, sentinel = self._scale, self._sentinels.get
@@ -59,6 +60,7 @@ class Units:
     def _judge(self, metres: list[float]) -> None:
         self._seen_m += filter(math.isfinite, metres)
         self._readings += len(metres)
+        self._any_clear |= math.inf in metres
         if not self._seen_m:
             return
         # Distinct values, so that a sketch's own number for "nothing there" counts only once.
@@ -73,3 +75,10 @@ class Units:
             )
         if most and typical_m < 0.03 and max(distinct) < 0.085:
             raise InputError(f"{stated}, so the ranges seem to be in a larger unit. Check --unit and --columns.")
+        # Centimetres read as millimetres put a wall within a hand's breadth in every direction.
+        all_round = len(metres) >= 5 and len(distinct) >= 4 and not self._any_clear
+        if most and all_round and typical_m < 0.2 and max(distinct) <= 0.4 and not self._reading.max_range_m:
+            raise InputError(
+                f"{stated}, and none is over 0.4 m, so the ranges seem to be in a larger unit. Check --unit, "
+                "or give --max-range if the robot really is so hemmed in."
+            )

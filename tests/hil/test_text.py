@@ -94,6 +94,11 @@ def test_a_line_with_no_end_takes_no_memory_and_its_tail_is_no_scan():
     assert len(parser.feed(b"0,20\n30,40\n")) == parser.bad_frames == 1
 
 
+def test_a_robot_in_a_maze_is_believed_once_its_reach_is_stated():
+    scans, _ = parse(b"41,150,97,230,30\n" * 3, unit="mm", max_range_m=1.2)
+    np.testing.assert_allclose(scans[-1], [0.041, 0.15, 0.097, 0.23, 0.03])
+
+
 def test_a_sonar_that_gives_only_zeros_does_not_stay_clear():
     scans, _ = parse(b"0,50\n" * (SILENT_SCANS + 1) + b"70,50\n0,50\n", unit="cm", zero="clear")
     np.testing.assert_allclose(scans[-4:, 0], [inf, nan, 0.7, inf])
@@ -107,6 +112,7 @@ def test_a_sonar_that_gives_only_zeros_does_not_stay_clear():
         ("412,1500,970", {"unit": "cm"}, "smaller unit"),
         ("0.41,1.5,0.97", {"unit": "cm"}, "larger unit"),
         ("0.41,1.5,0.97", {"unit": "mm"}, "larger unit"),
+        ("41,150,97,230,18", {"unit": "mm"}, "hemmed in"),
         ("0=34cm 1=118cm", {"unit": "mm"}, "is in cm"),
         ("front_cm,left_cm\n34,118", {"unit": "mm"}, "is in cm"),
         ('"1,200",300', {"unit": "mm"}, "thousands"),
