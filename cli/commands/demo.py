@@ -27,14 +27,14 @@ def command(
     """Train, export and evaluate a policy, then let it drive a virtual board over serial."""
     started = time.perf_counter()
     from raydrive.agent import evaluate, train
-    from raydrive.agent.judging import baselines
+    from raydrive.agent.judging import drive, idle
     from raydrive.hil import drive_virtual
 
     with training_bar() as watcher:
         run = train("classic", out, seed, force=force, watcher=watcher)
     note(f"Scoring the exported policy on {EPISODES} unseen episodes.")
-    score = evaluate(run.policy_path, EPISODES, seed).score
-    idle = baselines(run.config, EPISODES, seed)["idle"]
+    result = evaluate(run.policy_path, EPISODES, seed)
+    score, idle_passes = result.score, drive(run.config, idle, result.played["seed"])["passes"].mean()
     note("Driving a virtual board through pyserial.")
     report = drive_virtual(run.policy_path, seed)
     seconds = time.perf_counter() - started
@@ -45,7 +45,7 @@ def command(
     goal = run.config.episode.passes
     print(f"""
 Trained    {run.updates:,} Double-DQN updates, exported to {run.policy_path}
-Evaluated  {score.passed_mean:.1f} of {goal} obstacles passed on average; doing nothing passes {idle.passed_mean:.1f}
+Evaluated  {score.passed_mean:.1f} of {goal} obstacles passed on average; doing nothing passes {idle_passes:.1f}
 Drove      {report.passed} of {goal} over serial: {report.frames:,} scans, {report.bad_frames} damaged, \
 {report.latency_us["p50"]:.0f} us of work for each
 All in {seconds:.0f} s.
