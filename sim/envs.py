@@ -45,9 +45,10 @@ class _Face:
         return gym.spaces.Box(0, 1, (self.task.inputs,), np.float32), gym.spaces.Discrete(self.task.actions)
 
     def _start(self, seeds: Ints | None, generator: np.random.Generator) -> Floats:
-        if seeds is None:
-            seeds = generator.integers(TRAINING_FROM, size=self.task.cars)
-            seeds = next_seeds(self.task.fleet.simulator.cars["seed"] if self._started else seeds)
+        if seeds is None and self._started:
+            seeds = next_seeds(self.task.fleet.simulator.cars["seed"])
+        elif seeds is None:
+            seeds = next_seeds(generator.integers(TRAINING_FROM, size=self.task.cars))
         self._started = True
         obs = self.task.reset(seeds).copy()
         if self.render_mode == "human":
