@@ -17,7 +17,7 @@ from raydrive.sim.seeds import evaluation_seeds
 from ..policy import Policy
 from . import drivers
 from .avoider import avoider
-from .rollout import Episodes, drive
+from .rollout import Episodes, drive, mean_speed
 
 Interval = tuple[float, float]
 Z_95 = 1.959964
@@ -46,7 +46,7 @@ class Score:
             success_ci=wilson_interval(success, len(played)),
             crash_rate=crashes,
             crash_ci=wilson_interval(crashes, len(played)),
-            speed_mean=float(played["distance_m"].sum() / played["seconds"].sum()),
+            speed_mean=mean_speed(played),
         )
 
 

@@ -28,6 +28,11 @@ EPISODE = np.dtype(
 )
 
 
+def mean_speed(played: Episodes) -> float:
+    """Metres a second, over all the time driven."""
+    return float(played["distance_m"].sum() / played["seconds"].sum())
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -13,6 +13,7 @@ from raydrive.sim.task import Task, without_mirror
 
 from ..dqn import Network, Trainer
 from ..judging import drive, greedy
+from ..judging.rollout import mean_speed
 
 
 class Check(NamedTuple):
@@ -65,9 +66,9 @@ class Session:
     def _check(self) -> None:
         trainer, seeds = self.trainer, checking_seeds(self.seed, self.config.learner.check_episodes)
         played = drive(self.config, greedy(trainer.policy), seeds, threads=1)
-        means = (float(played[name].mean()) for name in ("passes", "succeeded", "crashed"))
-        speed = float(played["distance_m"].sum() / played["seconds"].sum())
-        self.checks.append(Check(trainer.updates, trainer.episodes, trainer.epsilon, trainer.loss, *means, speed))  # type: ignore[call-arg]
+        passes, successes, crashes = (float(played[name].mean()) for name in ("passes", "succeeded", "crashed"))
+        so_far = trainer.updates, trainer.episodes, trainer.epsilon, trainer.loss
+        self.checks.append(Check(*so_far, passes, successes, crashes, mean_speed(played)))
         if self.kept is self.checks[-1]:
             self.best = trainer.policy.copy()
 

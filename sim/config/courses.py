@@ -5,17 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from .fields import Distance, Share, Size, Speed, Table, demand
+from .fields import Distance, Share, Size, Speed, TableOfKind, demand
 from .vehicles import Slider, Vehicle
 
 
-class _Course(Table, frozen=True, tag_field="kind"):
-    @property
-    def kind(self) -> str:
-        return str(self.__struct_config__.tag)
-
-
-class Road(_Course, frozen=True, tag="road"):
+class Road(TableOfKind, frozen=True, tag="road"):
     """A walled field down which boxes fall. The defaults are the paper's."""
 
     width_m: Size = 8.0
@@ -53,7 +47,7 @@ class Road(_Course, frozen=True, tag="road"):
         demand(reach_m >= needed_m, "rows come too close together to reach a gap: raise course.row_spacing_m")
 
 
-class Corridor(_Course, frozen=True, tag="corridor"):
+class Corridor(TableOfKind, frozen=True, tag="corridor"):
     """A corridor, closed behind and endless ahead, with one post or box in each stretch after the first."""
 
     width_m: Size = 2.0
@@ -74,7 +68,7 @@ class Corridor(_Course, frozen=True, tag="corridor"):
         demand(enough, "obstacles could block the corridor: raise course.width_m, or lower course.radius_m")
 
 
-class Room(_Course, frozen=True, tag="room"):
+class Room(TableOfKind, frozen=True, tag="room"):
     """A floor plan, generated or read from `map`. Each tile entered for the first time counts as a pass."""
 
     map: str | None = None  # A PNG, or a ROS map_server YAML.

@@ -38,3 +38,11 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
             span, limit = getattr(self, name), SPAN_LIMITS[name.rpartition("_")[2]]
             values = span if isinstance(span, tuple) else [span]
             demand(all(0 <= value <= limit for value in values), f"{name} must lie between 0 and {limit}")
+
+
+class TableOfKind(Table, frozen=True, tag_field="kind"):
+    """A table whose key `kind` decides which other keys it has."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)

@@ -5,22 +5,18 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from .fields import Rate, Size, Span, Speed, Table, demand
+from .fields import Rate, Size, Span, Speed, TableOfKind, demand
 
 MAX_GEARS = 40
 
 
-class _Vehicle(Table, frozen=True, tag_field="kind"):
+class _Vehicle(TableOfKind, frozen=True):
     accel_m_s2: Rate | None = None  # Unset, speed changes at once.
     delay_s: Span = 0.0  # From a command to its effect, rounded to whole periods.
     speed_factor: Span = 1.0  # True speed over commanded speed.
 
     def __post_init__(self) -> None:
         self.check_spans(["delay_s", "speed_factor"])
-
-    @property
-    def kind(self) -> str:
-        return str(self.__struct_config__.tag)
 
 
 class Slider(_Vehicle, frozen=True, tag="slider"):
