@@ -14,7 +14,7 @@ from PIL import Image
 from raydrive.agent.judging import avoider
 from raydrive.sim.config import load_config
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.world.plans import Plans
+from raydrive.sim.world.plans import OccupancyGrids
 
 CARS, WARM_UP, STEPS, ROUNDS = 1000, 60, 20, 7
 
@@ -48,7 +48,7 @@ def room(side_m):
 
 
 def drawn_room(side_m, folder):
-    plans, path = Plans(room(side_m)), Path(folder, f"{side_m}.png")
+    plans, path = OccupancyGrids(room(side_m)), Path(folder, f"{side_m}.png")
     (plan,), _ = plans.starts(np.zeros(1, np.int64))
     Image.fromarray(plans.clearance[plan] > 0).save(path)
     return load_config("room", {"course.map": str(path), "course.cell_m": plans.cell_m})

@@ -9,14 +9,20 @@ from .config import Config
 from .pilot import STOP, Pilot, Spec
 from .rewards import Facts
 from .world import Simulator
-from .world.plans import Plans
+from .world.plans import OccupancyGrids
 
 
 class Fleet:
     """Actions in, observations out. A car whose episode has ended waits until it is restarted."""
 
     def __init__(
-        self, config: Config, cars: int = 1, *, reflex: bool = False, spare_slots: int = 0, plans: Plans | None = None
+        self,
+        config: Config,
+        cars: int = 1,
+        *,
+        reflex: bool = False,
+        spare_slots: int = 0,
+        plans: OccupancyGrids | None = None,
     ) -> None:
         self.config, self.spec = config, Spec.of(config)
         self.simulator = Simulator(config, cars, spare_slots=spare_slots, plans=plans)

@@ -12,7 +12,7 @@ from raydrive.sim.config import Config, Room
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.pilot.commands import is_reversal
 from raydrive.sim.seeds import checking_seeds
-from raydrive.sim.world.plans import Plans
+from raydrive.sim.world.plans import OccupancyGrids
 
 from .drivers import Driver
 
@@ -41,7 +41,7 @@ def drive(config: Config, driver: Driver, seeds: Ints, *, reflex: bool = False, 
     """Play the episodes `seeds` to their ends."""
     threads = max(1, min(threads or usable_cores(), len(seeds) // LEAST_PER_THREAD))
     batches = np.array_split(seeds, max(threads, -(-len(seeds) // BATCH)))
-    abandoned, plans = Event(), Plans(config) if isinstance(config.course, Room) else None
+    abandoned, plans = Event(), OccupancyGrids(config) if isinstance(config.course, Room) else None
 
     def play(batch: Ints) -> Episodes:
         return _play(Fleet(config, len(batch), reflex=reflex, plans=plans), driver, batch, abandoned)

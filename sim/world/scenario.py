@@ -10,14 +10,14 @@ from ..config import Bicycle, Config, Corridor, Course, Differential, Road, Sens
 from ..config.fields import bounds
 from ..errors import InputError
 from . import state
-from .plans import Plans
+from .plans import OccupancyGrids
 
 NO_LIMIT = 1e9
 MAX_SLOTS = 2000
 MAX_SUBSTEPS = 1000
 
 
-def world_record(config: Config, plans: Plans | None) -> Array:
+def world_record(config: Config, plans: OccupancyGrids | None) -> Array:
     episode, sensors, vehicle = config.episode, config.sensors, config.vehicle
     sight = sensors.range_m + max(math.hypot(*origin) for origin in sensors.origins_m)
     fields = _vehicle_fields(vehicle) | _course_fields(config.course, max(sight, vehicle.length_m), plans)
@@ -80,7 +80,7 @@ def _vehicle_fields(vehicle: Vehicle) -> dict[str, Any]:
             }
 
 
-def _course_fields(course: Course, sight: float, plans: Plans | None) -> dict[str, Any]:
+def _course_fields(course: Course, sight: float, plans: OccupancyGrids | None) -> dict[str, Any]:
     if isinstance(course, Road):
         return {
             "course": state.ROAD,

@@ -13,7 +13,7 @@ from ..pilot import Spec
 from . import kernels, state
 from .kernels.chance import episode_shares
 from .kernels.faults import ALWAYS_DEAD, GUARDED, MAY_DIE
-from .plans import Plans
+from .plans import OccupancyGrids
 from .scenario import ray_table, world_record
 from .state import Outcome
 
@@ -28,9 +28,11 @@ class Simulator:
     `ranges_m` is (tick, channel, car). `spare_slots` leaves room for `drop_obstacle`.
     """
 
-    def __init__(self, config: Config, cars: int = 1, *, spare_slots: int = 0, plans: Plans | None = None) -> None:
+    def __init__(
+        self, config: Config, cars: int = 1, *, spare_slots: int = 0, plans: OccupancyGrids | None = None
+    ) -> None:
         self.config = config
-        self.plans = plans or (Plans(config) if isinstance(config.course, Room) else None)
+        self.plans = plans or (OccupancyGrids(config) if isinstance(config.course, Room) else None)
         self.world = world_record(config, self.plans)
         self.rays = ray_table(config.sensors)
         self._spans = {name: bounds(getattr(config.sensors, name)) for name in SENSOR_SPANS} | {

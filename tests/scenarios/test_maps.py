@@ -14,7 +14,7 @@ from raydrive.agent.runs.training import Interrupted
 from raydrive.sim.config import Room, load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.seeds import checking_seeds, evaluation_seeds, training_seeds
-from raydrive.sim.world.plans import Plans, read_map
+from raydrive.sim.world.plans import OccupancyGrids, read_map
 from support.scenes import save_map, scenario
 
 FLOOR = np.ones((60, 80), bool)
@@ -75,7 +75,7 @@ def test_a_ros_map_reads_the_same_however_it_was_saved(text, grey, encoding, tmp
 )
 def test_a_bad_map_is_refused_with_the_cause(text, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
-        Plans(scenario(course={"kind": "room", "map": ros_map(tmp_path, text)}))
+        OccupancyGrids(scenario(course={"kind": "room", "map": ros_map(tmp_path, text)}))
 
 
 def test_a_picture_needs_a_scale_and_a_sane_size(tmp_path):
@@ -102,12 +102,12 @@ def test_episodes_start_indoors_and_not_on_the_paper_around(inside_m, indoors, t
     floor = np.ones((100, 100), bool)
     floor[30:70, 30:70], floor[31:69, 31:69] = False, True
     course = {"kind": "room", "map": save_map(tmp_path / "house.png", floor), "cell_m": 0.1, "inside_m": inside_m}
-    _, poses = Plans(scenario(course=course)).starts(np.arange(200))
+    _, poses = OccupancyGrids(scenario(course=course)).starts(np.arange(200))
     assert ((abs(poses[:, :2] - 5) < 2).all(axis=1) == indoors).all()
 
 
 def test_users_checks_and_training_never_share_a_plan():
-    plans, seen = Plans(load_config("room")), []
+    plans, seen = OccupancyGrids(load_config("room")), []
     for seeds in evaluation_seeds, checking_seeds, training_seeds:
         seen.append({plans.clearance[plan].tobytes() for plan in plans.starts(seeds(0, 60))[0]})
     assert len(set.union(*seen)) == sum(map(len, seen)) > 140

@@ -1,6 +1,6 @@
 """Floor plans for the course `room`: generated, or read from the user's map."""
 
+from .grids import OccupancyGrids
 from .maps import FloorMap, read_map
-from .plans import Plans
 
-__all__ = ["FloorMap", "Plans", "read_map"]
+__all__ = ["FloorMap", "OccupancyGrids", "read_map"]

@@ -22,7 +22,7 @@ INDOOR_SHARE = 0.1
 _PLAN, _START, _HEADING = range(100, 103)  # Clear of the numbers of the settings that an episode draws.
 
 
-class Plans:
+class OccupancyGrids:
     """Users, checks and training each have generated plans of their own, made when an episode first needs them.
 
     `clearance` is (plan, row, column) uint8, with row 0 at y = 0: each cell's chessboard distance, in cells, to the
