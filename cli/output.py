@@ -3,10 +3,23 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from raydrive.sim.config import Config
 
 
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def note_floor(config: "Config") -> None:
+    """Say what floor was found in the config's map, if it has one, so that a wrong scale or a misreading shows."""
+    from raydrive.sim.world.plans import mapped_grid
+
+    if grid := mapped_grid(config):
+        floor = grid.floor()
+        note(f"The floor found in the map is {floor}." + (f" It is in doubt: {floor.doubt}" if floor.doubt else ""))
 
 
 def print_json(result: object) -> None:

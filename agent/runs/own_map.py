@@ -1,26 +1,40 @@
 """A run that trains on the user's map keeps a copy of it, so that the folder is complete wherever it goes."""
 
+import io
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
-from raydrive.sim.config import Config, Room
+from raydrive.sim.arrays import Bools
+from raydrive.sim.config import Config
 from raydrive.sim.errors import InputError
 from raydrive.sim.files import write_atomically
-from raydrive.sim.world.plans import read_map
+from raydrive.sim.world.plans import mapped_grid
 
-from .folder import RUN_FILES
+from .folder import FLOOR_FILE, RUN_FILES
+
+WALL, OUT_OF_REACH, FOUND = (40, 44, 52), (255, 255, 255), (86, 180, 233)
 
 
 def pin_map(config: Config) -> tuple[Config, dict[str, bytes]]:
-    """The config with the hash of its map, if it has one, and that map's files by name."""
-    if not (isinstance(config.course, Room) and config.course.map):
+    """The config with the hash of its map, if it has one, and by name that map's files and a picture of its floor."""
+    if not ((grid := mapped_grid(config)) and (drawn := grid.map)):
         return config, {}
-    drawn = read_map(config.course)
     for name in drawn.files:
         if name.lower() in RUN_FILES:
             raise InputError(f"A run writes a {name} of its own, so give the map another name.")
-    return replace(config, course=replace(config.course, map_sha256=drawn.sha256)), drawn.files
+    files = drawn.files | {FLOOR_FILE: _picture(drawn.floor, grid.floor().cells)}
+    return replace(config, course=replace(config.course, map_sha256=drawn.sha256)), files
+
+
+def _picture(free: Bools, found: Bools) -> bytes:
+    from PIL import Image
+
+    picture = Image.fromarray((free.astype(np.uint8) + found)[::-1])
+    picture.putpalette([*WALL, *OUT_OF_REACH, *FOUND])
+    picture.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def copy_map(files: dict[str, bytes], folder: Path, force: bool) -> None:

@@ -6,7 +6,7 @@ from typer import Option
 from raydrive.sim.errors import command_line
 
 from ..options import BatchSeed, Json, Overrides, PolicyName
-from ..output import note, print_json, print_table, progress_bar
+from ..output import note, note_floor, print_json, print_table, progress_bar
 from ..rig_options import Baud
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def command(
     from raydrive.agent.judging import Habits, baselines, evaluate
 
     result = evaluate(policy, episodes, seed, overrides)
+    note_floor(result.config)
     habits, others = Habits.of(result.played, result.config), baselines(result.config, episodes, seed)
     if json:
         print_json(asdict(result.score) | asdict(habits) | {"baselines": others})

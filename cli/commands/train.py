@@ -8,7 +8,7 @@ from typer import Argument, Option
 from raydrive.sim.errors import InputError, command_line
 
 from ..options import Force, Json, Overrides, Terms
-from ..output import note, print_json, progress_bar
+from ..output import note, note_floor, print_json, progress_bar
 from ..viewing import Record, linger, training_window
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def _review(source: str, overrides: list[str] | None, terms: Path | None) -> Non
     from raydrive.sim.task import mirror_for
 
     config, user_terms = load_config(source, overrides), load_terms(terms)
+    note_floor(config)
     for line in audit_if_changed(config, user_terms):
         note(line)
     if config.learner.mirror and mirror_for(for_practice(config), user_terms) is None:

@@ -75,6 +75,7 @@ class Room(TableOfKind, frozen=True, tag="room"):
     map_sha256: str | None = None
     cell_m: Annotated[float, Meta(ge=0.001, le=1)] | None = None  # The side of a pixel. A PNG needs it.
     inside_m: tuple[Distance, Distance] | None = None  # A point on the floor to drive on, if a map has several.
+    floor_shade: Annotated[int, Meta(ge=1, le=255)] | None = None  # The darkest grey that is floor, in a picture.
     width_m: Annotated[float, Meta(ge=2, le=200)] = 8.0
     length_m: Annotated[float, Meta(ge=2, le=200)] = 8.0
     furniture_per_m2: Annotated[float, Meta(ge=0, le=2)] = 0.15

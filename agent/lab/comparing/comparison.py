@@ -14,6 +14,7 @@ from raydrive.sim.errors import InputError, RaydriveError
 from raydrive.sim.files import write_atomically
 from raydrive.sim.rewards import TermsFile, check_weights
 from raydrive.sim.seeds import evaluation_seeds
+from raydrive.sim.world.plans import mapped_grid
 
 from ...judging.rollout import usable_cores
 from ...policy import CHECKPOINT_FILE, POLICY_FILE
@@ -71,6 +72,7 @@ def compare(
     named, notes = like_for_like(named, user_terms)
     plan: dict[str, list[Job]] = {}
     for name, config in named.items():
+        mapped_grid(config)  # A job pins its map, after which a doubt about the floor is not raised.
         first = Job.of(config, episodes, file)
         plan[name] = [replace(first, seed=seed) for seed in range(seeds)]
     # Seed by seed, so that a comparison that is cut short has its pairs whole.
