@@ -16,10 +16,10 @@ import numpy as np
 
 from raydrive.agent.policy import Policy
 from raydrive.hil import BoardServer, PortSettings, SimSource, drive, open_replay
+from raydrive.hil.devices import DISARMED
 from raydrive.hil.link.port import Port
-from raydrive.hil.protocol import AT_REST, State
+from raydrive.hil.protocol import State
 from raydrive.hil.sources.board import BoardSource
-from raydrive.sim.pilot import STOP
 
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
 ROUNDS, STEPS = 7, 2000
@@ -75,7 +75,7 @@ def woken_call_us(policy):
             start = time.perf_counter()
             policy.session.run(["q"], feed)
             times.append(time.perf_counter() - start)
-            source.send(STOP, AT_REST, armed=False)
+            source.send(DISARMED)
     return 1e6 * statistics.median(times)
 
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from raydrive.hil.formats import FORMATS
 from raydrive.sim.errors import InputError
 
 if TYPE_CHECKING:
-    from raydrive.hil import Reading, Source
+    from raydrive.hil import Reading, Sensors
 
-Format = StrEnum("Format", ["native", "text", "ld06"])
+Format = StrEnum("Format", list(FORMATS))  # type: ignore[misc]
 Unit = StrEnum("Unit", ["mm", "cm", "m"])
 Zero = StrEnum("Zero", ["unknown", "clear"])
 
@@ -29,7 +30,7 @@ PortName = Annotated[str | None, Option("--port", help="A serial port, a pyseria
 Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, or bytes captured from a port.")]
 CommandPort = Annotated[str | None, _link(help="A second port for the motors, beside a lidar.")]
 CommandBaud = Annotated[int | None, _link(min=50, max=100_000_000, help="For --command-port. 115200 if unset.")]
-Baud = Annotated[int | None, _link(min=50, max=100_000_000, help="115200 if unset, or 230400 for ld06.")]
+Baud = Annotated[int | None, _link(min=50, max=100_000_000, help="If unset, 115200, or a lidar's own rate.")]
 Dtr = Annotated[bool, _link(help="A Pico needs DTR on. Some ESP boards need it off.")]
 Rts = Annotated[bool, _link(help="Some ESP boards need RTS off.")]
 Timeout = Annotated[float, _link(help="Seconds to wait for a board to answer, or for a scan.")]
@@ -61,7 +62,7 @@ def check_files_differ(**files: Path | None) -> None:
             raise InputError(f"--{option} and --{other} must name different files.")
 
 
-def open_source(given: dict[str, Any]) -> "Source":
+def open_source(given: dict[str, Any]) -> "Sensors":
     """The port or the file that a command's parameters name."""
     from raydrive.hil import PortSettings, open_port, open_replay
 

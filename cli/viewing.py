@@ -59,7 +59,7 @@ def radar(remote: "Remote", view: bool, record: Path | None, force: bool) -> Ite
     with RadarLink(remote, picture, force) as link:
         yield link
         link.ended = True
-        if link.source and not link.source.motors and not remote.quitting:
+        if link.source and not link.source.motors.needs_arming and not remote.quitting:
             linger(link)
     if picture:
         note(f"Saved {picture}")

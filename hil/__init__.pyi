@@ -1,4 +1,10 @@
 from .controller import Controller as Controller
+from .devices import Ended as Ended
+from .devices import Motors as Motors
+from .devices import Rig as Rig
+from .devices import Sample as Sample
+from .devices import Sensors as Sensors
+from .devices import Setpoint as Setpoint
 from .formats.options import Reading as Reading
 from .link.diagnosis import list_ports as list_ports
 from .link.port import PortSettings as PortSettings
@@ -9,10 +15,9 @@ from .loop.report import Report as Report
 from .probing.survey import Findings as Findings
 from .probing.survey import probe as probe
 from .processor import evaluate_board as evaluate_board
-from .sources.base import Source as Source
 from .sources.opening import open_port as open_port
 from .sources.opening import open_replay as open_replay
 from .sources.simulated import SimSource as SimSource
 from .virtual.faults import Faults as Faults
-from .virtual.rehearsal import drive_virtual as drive_virtual
 from .virtual.server import BoardServer as BoardServer
+from .virtual.server import drive_virtual as drive_virtual

@@ -22,8 +22,8 @@ from raydrive.sim.seeds import evaluation_seeds
 
 from .link.handshake import shake_hands
 from .link.port import Port, PortSettings
+from .onboard import check_onboard
 from .protocol import Answer, Decoder, Info, Mode, Query, encode
-from .sources.resident import check_resident
 
 RESEND_S = 0.25
 
@@ -48,8 +48,8 @@ class Processor:
                 f"The board on {port.name} reads its own sensors, so it cannot drive a simulated car. "
                 "Load `raydrive firmware POLICY --mode processor` on it."
             )
-        check_resident(info.resident, policy, port.name)
-        self.resident, self._session = info.resident, info.session
+        check_onboard(info.resident, policy, port.name)
+        self.onboard, self._session = info.resident, info.session
 
     def decide(self, ranges_mm: Array, fresh: bool) -> Answer:
         """`fresh` starts an episode. A lost frame costs a wait, and changes no decision."""
@@ -72,9 +72,9 @@ class BoardDriver:
     """Drives a fleet of one car by asking the board, and checks each answer against the reference."""
 
     def __init__(self, processor: Processor, policy: Policy) -> None:
-        chip = for_chip(policy, float32=processor.resident.float32)
+        chip = for_chip(policy, float32=processor.onboard.float32)
         self._processor, self._reference = processor, Reference(chip)
-        self.comparable = chip.weights_id == processor.resident.weights_id
+        self.comparable = chip.weights_id == processor.onboard.weights_id
         self.fresh = True
         self.mismatches = 0
         self.times_us: list[int] = []
@@ -132,7 +132,7 @@ def evaluate_board(
     played, times_us = np.concatenate(records), np.percentile(driver.times_us, [50, 99, 100]).tolist()
     return BoardEvaluation(
         evaluation=Evaluation(config, Score.of(played, config.episode.passes), played),
-        precision="float32" if processor.resident.float32 else "int8",
+        precision="float32" if processor.onboard.float32 else "int8",
         decisions=len(driver.times_us),
         mismatches=driver.mismatches if driver.comparable else None,
         decision_us=dict(zip(["p50", "p99", "max"], times_us, strict=True)),

@@ -14,9 +14,9 @@ from raydrive.sim.errors import InputError, check_version
 from raydrive.sim.files import check_writable
 from raydrive.sim.pilot import ACTIONS, STOP
 
+from .devices import Rig
 from .formats.fields import split
 from .protocol import Velocity
-from .sources.base import Rig
 
 FORMAT_VERSION = 1
 MAX_ROW_BYTES = 65_536
@@ -39,11 +39,11 @@ class Recorder:
         self.path, self._mode, self._reflex = path, "wb" if force else "xb", reflex
         self._file: BinaryIO | None = None
 
-    def start(self, rig: Rig, bare: bool) -> None:
+    def start(self, rig: Rig, takes_velocity: bool) -> None:
         names = (
             [f"{angle:g}" for angle in rig.angles_deg] if rig.angles_deg else [f"?{k + 1}" for k in range(rig.channels)]
         )
-        settings = f"{self._reflex:d},{bare:d},{rig.min_range_m:g},{rig.beam_deg:g}"
+        settings = f"{self._reflex:d},{not takes_velocity:d},{rig.min_range_m:g},{rig.beam_deg:g}"
         self._row = f"{FORMAT_VERSION},%.6f,%d,%s,%d,%d,%d,%d,%.1f{',%.6g' * len(ACTIONS)},{settings}"
         self._row += ",%.6g" * rig.channels + "\n"
         self._no_scan = [math.nan] * rig.channels
@@ -108,7 +108,7 @@ class Recording:
         try:
             self._places = [header.index(column) for column in ("time_s", "action", "stop")]
             self.rig = _rig([header[k].removeprefix(RANGE) for k in self._ranges], settings)
-            self.reflex, self.bare = (bool(float(settings[column])) for column in ("reflex", "bare"))
+            self.reflex, self.takes_velocity = bool(float(settings["reflex"])), not float(settings["bare"])
         except (KeyError, ValueError) as error:
             raise InputError(f"{name} is a damaged recording: its header or first row is wrong ({error}).") from None
         self._first = first

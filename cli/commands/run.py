@@ -73,7 +73,7 @@ def command(
 
     loaded, remote = Policy.load(policy), hil.Remote()
     with radar(remote, view, record, force) as window:
-        source: hil.Source
+        source: hil.Sensors
         if sim:
             rig.reading_from(given).refuse_unused("the simulator")
             source = hil.SimSource(_scenario(loaded, overrides), seed)

@@ -4,7 +4,7 @@
 
 #include "rd_messages.h"
 #if RD_MODE == RD_STANDALONE
-#include "rd_resident.h"
+#include "rd_onboard.h"
 #endif
 
 /* The watchdog trips this much early, so that its time holds although the clock and the polls are coarse. */
@@ -27,7 +27,7 @@ static void obey(rd_board *board, const rd_command *command, uint32_t now_ms) {
 }
 
 static void describe(rd_board *board) {
-    rd_write_resident_info(&board->writer, board->lock.session, board->autopilot.sound);
+    rd_write_onboard_info(&board->writer, board->lock.session, board->autopilot.sound);
 }
 #else
 static void greet(rd_board *board, uint16_t session) { rd_interlock_greet(&board->lock, session); }

@@ -8,8 +8,8 @@ import numpy as np
 from raydrive.agent.quantise import ChipPolicy
 from raydrive.agent.quantise.chip import input_scale
 from raydrive.agent.quantise.integers import GAIN_BITS
+from raydrive.hil.onboard import policy_id
 from raydrive.hil.protocol import VehicleKind
-from raydrive.hil.sources.resident import policy_id
 from raydrive.sim.arrays import Array
 from raydrive.sim.pilot.guard import REFLEX_SCANS
 

@@ -5,9 +5,10 @@ import numpy as np
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError
 
+from ..devices import Rig
 from .options import Reading
+from .parser import Parser
 
-BAUD = 230_400
 HEADER = b"\x54\x2c"
 PACKET = np.dtype(
     [
@@ -42,14 +43,16 @@ def crc8(data: bytes) -> int:
     return crc
 
 
-class Ld06Parser:
-    """`frames` and `bad_frames` count packets. `turn_s` is the lidar's own measure of its latest turn."""
+class Ld06Parser(Parser):
+    """`frames` and `bad_frames` count packets. `period_s` is the lidar's own measure of its latest turn."""
+
+    baud = 230_400
 
     def __init__(self, reading: Reading) -> None:
+        super().__init__(reading)
         reading.refuse_unused("a lidar", "mask", "min_range_m", "max_range_m", "angles")
         self.frames = self.bad_frames = 0
         self.problem = ""
-        self.turn_s = 0.0
         self.min_range_m = reading.min_range_m or MIN_RANGE_M
         self._reach_m = reading.max_range_m or np.inf
         if reading.angles and reading.angles.partition(":")[2].strip() not in ("1", "-1"):
@@ -65,6 +68,16 @@ class Ld06Parser:
         self._turn: list[bytes] = []
         self._whole = False  # The turn in hand was seen from its start.
         self._angle = 0
+
+    @staticmethod
+    def recognises(data: bytes) -> bool:
+        lidar = Ld06Parser(Reading())
+        lidar.feed(data)
+        # One byte of checksum passes by chance now and then, so packets must make up a fair share of the data.
+        return lidar.frames > len(data) / 200
+
+    def describe(self, channels: int) -> Rig:
+        return Rig(channels, self.angles_deg, self.min_range_m)
 
     def feed(self, chunk: bytes) -> list[Floats]:
         data, at, scans = self._tail + chunk, 0, []
@@ -103,7 +116,7 @@ class Ld06Parser:
 
     def _scan(self) -> Floats:
         packets = np.frombuffer(b"".join(self._turn), PACKET)
-        self.turn_s = 360 / max(int(packets["speed_deg_s"][-1]), 1)
+        self.period_s = 360 / max(int(packets["speed_deg_s"][-1]), 1)
         start = packets["start"].astype(np.int64)[:, None]
         hundredths = start + (packets["end"][:, None] - start) % 36_000 * np.arange(12) // 11
         metres = packets["points"]["mm"] * np.float32(0.001)

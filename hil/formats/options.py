@@ -8,7 +8,8 @@ from typing import Literal
 from raydrive.sim.config.sensors import MAX_CHANNELS
 from raydrive.sim.errors import InputError
 
-Format = Literal["native", "text", "ld06"]
+from . import FORMATS
+
 Unit = Literal["mm", "cm", "m"]
 METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 
@@ -17,7 +18,7 @@ METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 class Reading:
     """The options of `run` and `probe` that say how to read scans. Lists are written as on the command line."""
 
-    format: Format | None = None  # Unset, a port speaks the native protocol and a file is recognised.
+    format: str | None = None  # Unset, a port speaks the native protocol and a file is recognised.
     unit: Unit | None = None
     columns: str | None = None  # "3-8", "1,2,5" or "front,left". Numbers count from 1.
     angles: str | None = None  # "0,-45,45", "FIRST:STEP" or "even". Degrees clockwise from ahead.
@@ -31,8 +32,8 @@ class Reading:
     def __post_init__(self) -> None:
         if self.unit is not None and self.unit not in METRES:
             raise InputError(f"--unit must be mm, cm or m, not {self.unit!r}.")
-        if self.format not in (None, "native", "text", "ld06"):
-            raise InputError(f"--format must be native, text or ld06, not {self.format!r}.")
+        if self.format not in (None, *FORMATS):
+            raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
         for name, value in ("--min-range", self.min_range_m), ("--max-range", self.max_range_m):
             if value is not None and not 0.001 <= value <= 60:
                 raise InputError(f"{name} is in metres, from 0.001 to 60, so {value:g} cannot be right.")

@@ -1,7 +1,7 @@
 """Lines of ranges, as sketches print them and spreadsheets save them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError
@@ -9,6 +9,7 @@ from raydrive.sim.errors import InputError
 from .columns import Columns, unit_in
 from .fields import Field, cut
 from .options import Reading
+from .parser import Parser
 from .shapes import Shape, Shapes
 from .units import Units
 
@@ -17,10 +18,13 @@ MISCOUNTED_LINES = 5
 _GROUPED = re.compile(r"([1-9]\d?[, \xa0\u202f']|[1-9]\.)\d{3}")
 
 
-class TextParser:
+class TextParser(Parser):
     """`frames` counts the lines that were scans, and `bad_frames` those dropped. `problem` describes the first."""
 
+    takes_commands = True
+
     def __init__(self, reading: Reading) -> None:
+        super().__init__(reading)
         reading.refuse_unused("text", *vars(reading).keys() - {"mask"})
         self.frames = self.bad_frames = 0
         self.problem = ""
@@ -35,6 +39,15 @@ class TextParser:
         self._skipping = False
         self._learning = True
         self._held: list[tuple[str, Sequence[Field]]] = []  # Lines that came before the usual shape was known.
+
+    @staticmethod
+    def recognises(data: bytes) -> bool:
+        text = data.decode(errors="replace")
+        return sum(c.isspace() or (c.isprintable() and c != "\ufffd") for c in text) > 0.8 * len(text)
+
+    def feed_file(self, chunks: Iterable[bytes]) -> Iterator[list[Floats]]:
+        yield from (self.feed(chunk, patient=True) for chunk in chunks)
+        yield self.finish()
 
     def skip_line(self) -> None:
         """Ignore all up to the next line's start, as when joining a stream at an unknown place."""

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from raydrive.sim.errors import InputError, LinkError
 
-from ..formats.ld06 import Ld06Parser
-from ..formats.options import Reading
-from ..protocol import Decoder
+from ..formats import guess_format
 
 STABLE_FOLDERS = (Path("/dev/serial/by-id"), Path("/dev/serial/by-path"))  # A CH340 may have only the second.
 NO_BOARD = (
@@ -89,18 +87,6 @@ def explain_silence(name: str, baud: int, heard: bytes, expected: str) -> str:
         f"{name} sends bytes that make no sense at {baud} baud, such as {heard[:8].hex(' ')}. "
         "Check --baud against the sketch (an LD06 uses 230400), and that the grounds are joined."
     )
-
-
-def guess_format(data: bytes) -> str | None:
-    lidar = Ld06Parser(Reading())
-    lidar.feed(data)
-    # One byte of checksum passes by chance now and then, so packets must make up a fair share of the data.
-    if lidar.frames > len(data) / 200:
-        return "ld06"
-    if Decoder().feed(data):
-        return "native"
-    text = data.decode(errors="replace")
-    return "text" if sum(c.isspace() or (c.isprintable() and c != "\ufffd") for c in text) > 0.8 * len(text) else None
 
 
 def _group_of(name: str) -> str:

@@ -1,12 +1,13 @@
-"""source -> scan -> controller -> command, until the scans end or a person says so."""
+"""sensors -> controller -> supervisor -> motors, until the scans end or a person says so."""
 
 import math
 import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 
@@ -18,13 +19,13 @@ from raydrive.sim.pilot import STOP
 from ..advice import for_rate, recipe_of
 from ..beams import BeamMap, list_angles, map_beams
 from ..controller import Controller, require_rig_inputs
+from ..devices import Ended, Motors, NoMotors, Rig, Sample, Sensors
 from ..recording import GUARD, LATCHED, NO_Q, STALE, Recorder
-from ..sources.base import Ended, Rig, Source
-from ..sources.board import BoardSource
-from ..sources.resident import check_resident
+from ..sources.replay import ReplaySource
 from .pace import LivePace, Pace
 from .remote import Remote, State, on_termination
 from .report import MAX_DIFFERENCES, Report, percentiles
+from .supervisor import Supervisor
 
 RETRY_S = 0.25
 TIMED_STEPS = 100_000  # Latency is reported over the last so many.
@@ -32,8 +33,9 @@ TIMED_STEPS = 100_000  # Latency is reported over the last so many.
 
 def drive(
     policy: str | Path | Policy,
-    source: Source,
+    source: Sensors,
     *,
+    motors: Motors | None = None,
     arm: bool = False,
     steps: int | None = None,
     reflex: bool | None = None,
@@ -46,16 +48,18 @@ def drive(
 ) -> Report:
     """Run `policy` on `source`, and close the source. Motors move only with `arm`, and are stopped on every way out.
 
+    `motors` are for a source that has none of its own, and are closed too.
     With `reconnect`, a lost link is restored, and the motors stay stopped until `remote.arm()`. `real_time` slows
     a simulator or a file to the policy's rate. `notify` is told of each event that a person should hear of.
     Unset, `reflex` is on, or as it was when a recording was made.
     """
-    reflex = source.reflex if reflex is None else reflex
-    with on_termination(lambda: sys.exit(143)), ExitStack() as files, source:
+    if reflex is None:
+        reflex = source.reflex if isinstance(source, ReplaySource) else True
+    with on_termination(lambda: sys.exit(143)), ExitStack() as stack, source, motors or nullcontext():
         recorder = Recorder(Path(record), force=force, reflex=reflex) if record else None
         if recorder:
-            files.callback(recorder.close)
-        loop = Loop(Policy.load(policy), source, arm, reflex, real_time, recorder, remote or Remote(), notify)
+            stack.callback(recorder.close)
+        loop = Loop(Policy.load(policy), source, motors, arm, reflex, real_time, recorder, remote or Remote(), notify)
         with suppress(Ended):
             loop.run(steps or math.inf, reconnect)
     return loop.finish()
@@ -65,7 +69,8 @@ class Loop:
     def __init__(
         self,
         policy: Policy,
-        source: Source,
+        sensors: Sensors,
+        motors: Motors | None,
         arm: bool,
         reflex: bool,
         real_time: bool,
@@ -73,93 +78,101 @@ class Loop:
         remote: Remote,
         notify: Callable[[str], object],
     ) -> None:
-        if source.progress is None:
+        if motors and not isinstance(sensors.motors, NoMotors):
+            raise InputError(f"{sensors.name} has motors of its own, so it cannot be given others.")
+        self._devices = [sensors, motors] if motors else [sensors]
+        self._sensors, self._motors = sensors, (motors := motors or sensors.motors)
+        if not sensors.gives_progress:
             require_rig_inputs(policy)
-        if arm and source.live and not source.motors:
+        only_watching = sensors.live and isinstance(motors, NoMotors)
+        if arm and only_watching:
             raise InputError("A lidar takes no commands. To arm, name the motors' port with --command-port.")
-        if isinstance(source, BoardSource) and source.info.resident:
-            check_resident(source.info.resident, policy, source.name)
-            notify("This board decides for itself. The host only starts and stops it; the counts below are the host's.")
-        self._recipe = recipe_of(policy)
-        source.check(policy.spec, self._recipe)
-        self.report = Report(armed=arm and source.motors)
-        self._policy, self._source, self._recorder, self._remote = policy, source, recorder, remote
-        self._arm, self._reflex, self._real_time, self._notify = arm or not source.motors, reflex, real_time, notify
+        for device in dict.fromkeys([sensors, motors]):
+            if notice := device.check(policy):
+                notify(notice)
+        self.report = Report(armed=arm and motors.needs_arming)
+        self._arm = arm or not (motors.needs_arming or only_watching)
+        self._supervisor = Supervisor(motors, remote, arm=self._arm, period_s=policy.spec.period_s)
+        self._policy, self._recipe, self._recorder, self._remote = policy, recipe_of(policy), recorder, remote
+        self._reflex, self._real_time, self._notify = reflex, real_time, notify
         self._controller = Controller(policy, reflex=reflex)
         self._beams: BeamMap | None = None
         self._rig: Rig | None = None
-        self._latch = ""
         self._stopped_for = ""  # The cause of the stop that is going on, which may yet latch.
-        self._told_rate = False
+        self._told_rate = self._told_latch = self._recorded_latch = False
         self._latencies_s: deque[float] = deque(maxlen=TIMED_STEPS)
         self._start_s: float | None = None
         self._ranges_m: Floats = np.full(policy.spec.sensors.count, np.nan, np.float32)
         self._pace = self._new_pace()
-        if source.rig:
-            self._fit(source.rig)
+        if sensors.rig:
+            self._fit(sensors.rig)
 
     def run(self, steps: float, reconnect: bool) -> None:
-        while self.report.steps < steps and not self._remote.quitting:
-            try:
-                self._step()
-            except LinkError as error:
-                if not (reconnect and self.report.steps):
-                    raise
-                self._hold("a lost link")
-                self._notify(f"{error} Waiting for it to come back.")
-                self._reconnect()
+        try:
+            while self.report.steps < steps and not self._remote.quitting:
+                try:
+                    self._step()
+                except LinkError as error:
+                    if not (reconnect and self.report.steps):
+                        raise
+                    self._reconnect(error)
+        finally:
+            self._supervisor.disarm()
 
     def finish(self) -> Report:
-        report, source = self.report, self._source
-        report.frames, report.bad_frames = source.frames, source.bad_frames
-        report.passed, report.outcome, report.crashed = source.passed, source.outcome, source.outcome == "crashed"
-        report.latency_us, report.latched_by = percentiles(self._latencies_s, 1e6), self._latch or None
+        report, sensors = self.report, self._sensors
+        report.frames, report.bad_frames = sensors.frames, sensors.bad_frames
+        report.passed, report.outcome, report.crashed = sensors.passed, sensors.outcome, sensors.outcome == "crashed"
+        report.latency_us, report.latched_by = percentiles(self._latencies_s, 1e6), self._supervisor.cause or None
         report.dead_channels.sort()
-        if source.problem:
-            self._notify(f"Dropped {source.bad_frames:,} bad frames. The first: {source.problem}.")
+        if sensors.problem:
+            self._notify(f"Dropped {sensors.bad_frames:,} bad frames. The first: {sensors.problem}.")
         return report
 
     def _step(self) -> None:
-        source, remote = self._source, self._remote
-        if remote.arming:
-            self._rearm()
-        was_latched, scan = source.latch, self._pace.next_scan()
-        if was_latched and not source.latch:  # A recorded run was armed again here.
-            self._controller.reset()
-        if remote.quitting:
+        supervisor = self._supervisor
+        if supervisor.restart():
+            self._start_again()
+        sample = self._pace.next_sample()
+        if self._remote.quitting:
             return
-        if scan is not None:
-            if self._rig is None and source.rig:
-                self._fit(source.rig)
-            self._ranges_m = self._beams(scan) if self._beams else scan
-            self._controller.observe(self._ranges_m[None], source.progress)
-        held = bool(self._latch or source.latch or remote.stopped)
-        action = self._controller.command(bare=source.bare, halt=held or scan is None)
-        armed = self._arm and self._pace.proven and not held
-        source.send(action, self._controller.velocity, armed)
+        self._observe(sample)
+        supervisor.watch(perf_counter(), self._pace.proven)
+        scan, held = sample.scan_m, bool(supervisor.cause) or sample.recorded_latch
+        action = self._controller.command(bare=not self._motors.takes_velocity, halt=held or scan is None)
+        decided = perf_counter()
+        sent = supervisor.send(self._controller.velocity, None if action == STOP else action)
         # All else waits until the command is on its way.
-        if action == STOP and not held:
-            self._stopped_for = self._why_stopped(scan)
-        if remote.stopped or (source.latch and source.motors):
-            self._hold(*("the user", "") if remote.stopped else (source.latch, self._stopped_for))
-            action, armed, held = STOP, False, True
-        if action != STOP:
-            self._stopped_for = ""
+        if scan is None or not held:
+            self._stopped_for = self._why_stopped(scan) if action == STOP else ""
+        if supervisor.cause:
+            self._report_latch("" if self._remote.stopped else self._stopped_for)
         stop = STALE if scan is None else LATCHED if held else GUARD if action == STOP else ""
         if self._rig and (scan is not None or self.report.steps):
-            self._account(scan, action, stop, armed)
+            latency_s = math.nan if scan is None else max(decided, self._motors.encoded) - sample.arrived
+            self._account(sample, action, stop, sent.armed and not held, latency_s)
 
-    def _account(self, scan: Floats | None, action: int, stop: str, armed: bool) -> None:
-        report, source, controller = self.report, self._source, self._controller
-        now_s = source.arrived if source.live else source.time_s
+    def _observe(self, sample: Sample) -> None:
+        if self._recorded_latch and not sample.recorded_latch:  # The recorded run was armed again here.
+            self._controller.reset()
+        self._recorded_latch = sample.recorded_latch
+        if sample.scan_m is not None:
+            if self._rig is None and self._sensors.rig:
+                self._fit(self._sensors.rig)
+            self._ranges_m = self._beams(sample.scan_m) if self._beams else sample.scan_m
+            self._controller.observe(self._ranges_m[None], sample.progress)
+
+    def _account(self, sample: Sample, action: int, stop: str, armed: bool, latency_s: float) -> None:
+        report, controller, scan, recorded = self.report, self._controller, sample.scan_m, sample.recorded_action
+        now_s = self._sensors.time_of(sample)
         now_s = report.steps * controller.period_s if now_s is None else now_s
         self._start_s = now_s if self._start_s is None else self._start_s
-        time_s, latency_s = now_s - self._start_s, math.nan if scan is None else source.answered - source.arrived
-        if source.recorded is not None:
-            report.differed = (report.differed or 0) + (source.recorded != action)
-            if source.recorded != action and len(report.differences) < MAX_DIFFERENCES:
+        time_s = now_s - self._start_s
+        if recorded is not None:
+            report.differed = (report.differed or 0) + (recorded != action)
+            if recorded != action and len(report.differences) < MAX_DIFFERENCES:
                 where = {"step": report.steps, "time_s": round(time_s, 6)}
-                report.differences.append(where | {"recorded": source.recorded, "action": action})
+                report.differences.append(where | {"recorded": recorded, "action": action})
         if stop:
             report.stops += 1
         else:
@@ -184,7 +197,8 @@ class Loop:
         if stop == GUARD:
             return "stopped: dead channels" if self._controller.pilot.blind[0] else "stopped by the guard"
         if stop:
-            return f"stopped by {self._latch}" if self._latch else "stopped: no scan" if stop == STALE else "stopped"
+            cause = self._supervisor.cause
+            return f"stopped by {cause}" if cause else "stopped: no scan" if stop == STALE else "stopped"
         return "not armed" if not armed else "blocked ahead" if self._controller.pilot.blocked[0] else "driving"
 
     def _why_stopped(self, scan: Floats | None) -> str:
@@ -204,7 +218,7 @@ class Loop:
             self.report.dead_channels += fresh
             effect = ", so the guard holds the motors stopped" if self._controller.pilot.blind[0] else ""
             unknown = np.flatnonzero(np.isnan(scan)).tolist()
-            cure = self._source.explain_unknown(unknown) if unknown else ""
+            cure = self._sensors.explain_unknown(unknown) if unknown else ""
             self._notify(f"No reading at {self._directions(fresh)}{effect}. {cure}".rstrip())
 
     def _report_rate(self, rate_hz: float) -> None:
@@ -224,32 +238,35 @@ class Loop:
         self._controller = Controller(self._policy, reflex=self._reflex, min_range_m=rig.min_range_m)
         self._rig = rig
         if self._recorder:
-            self._recorder.start(rig, self._source.bare)
+            self._recorder.start(rig, self._motors.takes_velocity)
 
     def _new_pace(self) -> Pace:
-        period_s = self._policy.spec.period_s
-        return LivePace(self._source, period_s) if self._source.live else Pace(self._source, period_s, self._real_time)
+        sensors, period_s = self._sensors, self._policy.spec.period_s
+        return LivePace(sensors, period_s) if sensors.live else Pace(sensors, period_s, self._real_time)
 
-    def _hold(self, cause: str, origin: str = "") -> None:
-        if not self._latch:
-            self._latch, self._remote.arming = cause, False  # A wish to arm from before the stop does not count.
+    def _report_latch(self, origin: str = "") -> None:
+        cause = self._supervisor.cause
+        if not self._told_latch:
+            self._told_latch = True
             self._notify(f"Stopped by {cause}, until armed again." + (f" The cause: {origin}." if origin else ""))
         if self._remote.newest:
-            self._remote.newest = self._remote.newest._replace(armed=False, status=f"stopped by {self._latch}")
+            self._remote.newest = self._remote.newest._replace(armed=False, status=f"stopped by {cause}")
 
-    def _rearm(self) -> None:
-        self._remote.arming = False
-        if self._latch:
-            self._source.rearm()
-            self._controller.reset()
-            self._latch, self._stopped_for, self._pace = "", "", self._new_pace()
-            self._notify("Armed again." if self._arm else "Going on, still not armed.")
+    def _start_again(self) -> None:
+        self._controller.reset()
+        self._told_latch, self._stopped_for, self._pace = False, "", self._new_pace()
+        self._notify("Armed again." if self._arm else "Going on, still not armed.")
 
-    def _reconnect(self) -> None:
+    def _reconnect(self, error: LinkError) -> None:
+        self._supervisor.lose_link()
+        self._report_latch()
+        self._notify(f"{error} Waiting for it to come back.")
         while not self._remote.quitting:
             with suppress(LinkError):
-                self._source.reconnect()
-                self._pace, self._remote.arming = self._new_pace(), False
+                for device in self._devices:
+                    device.reconnect()
+                self._supervisor.regain_link()
+                self._pace = self._new_pace()
                 self.report.reconnects += 1
                 self._notify("The link is back. The motors stay stopped until they are armed again.")
                 return

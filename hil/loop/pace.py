@@ -6,63 +6,61 @@ import time
 from collections import deque
 from time import perf_counter
 
-from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import LinkError
 
-from ..sources.base import Source
+from ..devices import TOO_SLOW, Sample, Sensors
 
 STALE_PERIODS = 3
-TOO_SLOW = 2.5  # Times the policy's period.
-SLOW = 1.25  # From here on it is worth telling.
+SLOW = 1.25  # Times the policy's period. From here on it is worth telling.
 _JUDGED_GAPS = 5
 
 
 class Pace:
-    """For a source that waits to be answered. With `real_time` it is slowed to one scan a period, to be watched."""
+    """For sensors that wait to be answered. With `real_time` they are slowed to one scan a period, to be watched."""
 
     proven = True  # Scans have been seen to come fast enough to drive by.
     slow_hz: float | None = None  # Their rate, if it has been well under the policy's.
 
-    def __init__(self, source: Source, period_s: float, real_time: bool = False) -> None:
-        self._source, self._period_s, self._real_time = source, period_s, real_time
+    def __init__(self, sensors: Sensors, period_s: float, real_time: bool = False) -> None:
+        self._sensors, self._period_s, self._real_time = sensors, period_s, real_time
         self._due = perf_counter()
 
-    def next_scan(self) -> Floats | None:
-        """None if the data is stale."""
+    def next_sample(self) -> Sample:
+        """It has no scan if the data is stale."""
         if self._real_time:
             self._due = max(self._due + self._period_s, perf_counter())
             time.sleep(max(self._due - perf_counter(), 0))
-        # A board in lockstep is only slow to answer, but a gap in a recording is a stop that happened.
-        while not (scans := self._source.read(self._period_s)) and self._source.motors:
+        while not (samples := self._sensors.read(self._period_s)):  # A board in lockstep is only slow to answer.
             pass
-        return scans[-1] if scans else None
+        return samples[-1]
 
 
 class LivePace(Pace):
-    """For a source that goes by the wall clock."""
+    """For sensors that go by the wall clock."""
 
-    def __init__(self, source: Source, period_s: float) -> None:
-        super().__init__(source, period_s)
+    def __init__(self, sensors: Sensors, period_s: float) -> None:
+        super().__init__(sensors, period_s)
         self.proven = False
         self._stale_at = self._due + STALE_PERIODS * period_s
         self._gaps_s: deque[float] = deque(maxlen=_JUDGED_GAPS)
         self._last = math.nan
 
-    def next_scan(self) -> Floats | None:
-        source, period_s, newest = self._source, self._period_s, None
+    def next_sample(self) -> Sample:
+        period_s, newest = self._period_s, None
         while True:
-            scans = source.read((self._stale_at if newest is None else self._due) - perf_counter())
-            now = source.arrived
-            if scans:
-                newest, self._stale_at = scans[-1], now + STALE_PERIODS * period_s
-                self._measure(now, len(scans))
+            samples = self._sensors.read((self._stale_at if newest is None else self._due) - perf_counter())
+            now = perf_counter()
+            if samples:
+                newest = samples[-1]
+                self._stale_at = newest.arrived + STALE_PERIODS * period_s
+                self._measure(newest.arrived, len(samples))
             if newest is not None and now >= self._due and now < self._stale_at:
                 # A source a little faster than the policy, or one that jitters, is still answered scan by scan.
                 self._due = max(self._due + 0.9 * period_s, now + 0.5 * period_s)
                 return newest
             if now >= self._stale_at:
                 self._stale_at = max(self._stale_at + period_s, now + 0.5 * period_s)
-                return None
+                return Sample(None, arrived=now)
 
     def _measure(self, now: float, scans: int) -> None:
         gap_s, self._last = (now - self._last) / scans, now
@@ -79,7 +77,7 @@ class LivePace(Pace):
             usual_s = statistics.median(self._gaps_s)
             if usual_s > limit_s:
                 raise LinkError(
-                    f"{self._source.name} is too slow for this policy: scans come at {1 / usual_s:.3g} Hz, and it "
+                    f"{self._sensors.name} is too slow for this policy: scans come at {1 / usual_s:.3g} Hz, and it "
                     f"decides at {1 / self._period_s:.3g} Hz. Raise the baud rate, read the sensors faster, "
                     "or train for a longer period (episode.ticks_per_decision)."
                 )

@@ -30,19 +30,21 @@ class State(NamedTuple):
 
 
 class Remote:
-    """Every method returns at once, and the loop never waits for a reader of `newest`."""
+    """A set of buttons, which the loop only reads. Each returns at once, and the loop never waits for a reader."""
 
     def __init__(self) -> None:
         self.newest: State | None = None
-        self.stopped = self.arming = self.quitting = False
+        self.stopped = self.quitting = False
+        self.arm_requests = 0
 
     def stop(self) -> None:
         """Stop the motors with the next command, and keep them stopped until `arm`."""
-        self.arming, self.stopped = False, True
+        self.stopped = True
 
     def arm(self) -> None:
         """Go on after a stop that has latched. This cannot arm a run that was started unarmed."""
-        self.stopped, self.arming = False, True
+        self.stopped = False
+        self.arm_requests += 1
 
     def quit(self) -> None:
         """Stop the motors and end the run."""

@@ -9,7 +9,7 @@ import numpy as np
 from raydrive.sim.arrays import Floats
 
 from ..advice import episode_at, signed
-from ..sources.base import Rig
+from ..devices import Rig
 
 MIN_SCANS = 30
 SPIKE_SIGMAS, LEAST_SPIKE_M = 5, 0.03

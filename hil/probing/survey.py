@@ -14,14 +14,13 @@ from raydrive.sim.arrays import Floats
 from raydrive.sim.pilot import STOP
 
 from ..beams import BeamMap
-from ..formats import ld06
+from ..devices import DISARMED, Ended, Rig, Sensors
 from ..loop.remote import Remote, State
 from ..loop.report import percentiles
+from ..onboard import Standalone
 from ..protocol import AT_REST
 from ..recording import NO_Q, PROBE, Recorder
-from ..sources.base import Ended, Rig, Source
 from ..sources.board import BoardSource
-from ..sources.resident import Standalone
 from .fitting import NoFit, fit_config
 
 KEPT_READINGS = 1_000_000  # Statistics cover the newest so many, so that memory stays flat.
@@ -52,7 +51,7 @@ class Findings:
 class Survey:
     """`findings` may be called from another thread while `run` goes on."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Sensors) -> None:
         self.source = source
         self._rig: Rig | None = None
         self._sectors: BeamMap | None = None
@@ -66,15 +65,16 @@ class Survey:
             if isinstance(source, BoardSource) and now >= ping_at:
                 source.ping()
                 ping_at = now + PING_S
-            scans = source.read(WAIT_S)
-            for scan in scans:
+            samples = source.read(WAIT_S)
+            scans = [(source.time_of(sample), sample.scan_m) for sample in samples if sample.scan_m is not None]
+            for clock_s, scan in scans:
                 if self._rig is None:
-                    self._start(recorder)
+                    self._start(clock_s, recorder)
                     ends_at = time.monotonic() + seconds
                 if self._count < steps:
-                    self._add(scan, recorder, remote)
-            if scans and isinstance(source, BoardSource) and not source.live:
-                source.send(STOP, AT_REST, armed=False)  # In lockstep, time passes only when a scan is answered.
+                    self._add(clock_s, scan, recorder, remote)
+            if scans and not source.live:
+                source.motors.send(DISARMED)  # In lockstep, time passes only when a scan is answered.
             if scans and real_time and not source.live:
                 time.sleep(min(self._times_s[-1] - self._times_s[-2], 1) if len(self._times_s) > 1 else WAIT_S)
 
@@ -91,8 +91,8 @@ class Survey:
             found.jitter_ms = round(1000 * float(np.diff(times_s).std()), 3)
         if isinstance(source, BoardSource):
             found.round_trip_ms = percentiles(source.round_trips_s.copy(), 1000)["p50"]
-            if resident := source.info.resident:
-                found.standalone = Standalone.of(resident, source.state, source.obeyed)
+            if onboard := source.info.resident:
+                found.standalone = Standalone.of(onboard, source.state, source.obeyed)
         found.angles_deg = self._rig.angles_deg
         found.ranges_m = [_plain(value) for value in scans[-1].tolist()]
         found.unknown_share = np.isnan(scans).mean(axis=0).round(4).tolist()
@@ -106,24 +106,24 @@ class Survey:
                 found.no_config = str(reason)
         return found
 
-    def _start(self, recorder: Recorder | None) -> None:
+    def _start(self, clock_s: float | None, recorder: Recorder | None) -> None:
         rig = self.source.rig
         assert rig
         if recorder:
-            recorder.start(rig, self.source.bare)
-        if rig.angles_deg and rig.channels == ld06.CHANNELS:
+            recorder.start(rig, self.source.motors.takes_velocity)
+        if rig.angles_deg and rig.is_lidar:
             self._sectors = BeamMap(rig.angles_deg, LIDAR_SECTORS)
             rig = rig._replace(channels=len(LIDAR_SECTORS), angles_deg=LIDAR_SECTORS)
         self._scans = deque(maxlen=KEPT_READINGS // rig.channels)
         self._angles_deg = rig.angles_deg or tuple(360 * k / rig.channels for k in range(rig.channels))
         self._unknown_for = np.zeros(rig.channels, np.int64)
-        self._start_s = self.source.time_s or 0.0
+        self._start_s = clock_s or 0.0
         self._rig = rig
 
-    def _add(self, scan: Floats, recorder: Recorder | None, remote: Remote) -> None:
+    def _add(self, clock_s: float | None, scan: Floats, recorder: Recorder | None, remote: Remote) -> None:
         assert self._rig
-        time_s = (self.source.time_s or 0.0) - self._start_s
-        if self.source.time_s is not None:
+        time_s = (clock_s or 0.0) - self._start_s
+        if clock_s is not None:
             self._times_s.append(time_s)
         if recorder:
             recorder.add(time_s, scan, STOP, PROBE, False, AT_REST, math.nan, NO_Q)
@@ -137,7 +137,7 @@ class Survey:
 
 
 def probe(
-    source: Source | Survey,
+    source: Sensors | Survey,
     *,
     steps: int | None = None,
     seconds: float | None = None,

@@ -1,1 +1,1 @@
-"""Where scans come from, and where commands go."""
+"""The sensors and motors that come with raydrive."""

@@ -3,22 +3,22 @@
 import contextlib
 from collections import deque
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
-from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError, LinkError
-from raydrive.sim.pilot import STOP, Spec
+from raydrive.sim.pilot import STOP
 
-from ..advice import USUAL_RECIPE, for_layout
+from ..advice import for_layout, recipe_of
 from ..beams import BeamMap, list_angles
+from ..devices import DISARMED, TOO_SLOW, Ended, Motors, Rig, Sample, Sensors, Setpoint
 from ..link.handshake import shake_hands
 from ..link.port import Port
-from ..loop.pace import TOO_SLOW
+from ..onboard import check_onboard
 from ..protocol import (
     AGE_STEP_S,
-    AT_REST,
     NO_SESSION,
     Decoder,
     Hello,
@@ -30,20 +30,21 @@ from ..protocol import (
     Scan,
     State,
     VehicleKind,
-    Velocity,
     encode,
     encode_command,
 )
-from .base import Ended, Rig, Source
+
+if TYPE_CHECKING:  # A probe needs no onnxruntime.
+    from raydrive.agent.policy import Policy
 
 RESEND_S = 0.1  # In lockstep, the silence after which a frame counts as lost.
 POLL_FOR_S = 300e-6
 MOST_IGNORED = 20  # Commands to move that leave the board unarmed.
-_LATCHES = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop command"}
+_TRIPS = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop command"}
 
 
-class BoardSource(Source):
-    motors = True
+class BoardSource(Sensors, Motors):
+    latches_itself = True
 
     def __init__(self, port: Port) -> None:
         self.port, self.name = port, port.name
@@ -63,14 +64,22 @@ class BoardSource(Source):
         self.rig = Rig.of(info)
         self._oldest = min(int((2 * info.refresh_ms / 1000 + 3 * info.period_s) / AGE_STEP_S), 254)
 
-    def check(self, spec: Spec, recipe: str = USUAL_RECIPE) -> None:
-        info, layout, kind = self.info, spec.sensors, self.info.vehicle.name.lower()
-        board = f"The board on {self.name}"
+    def check(self, policy: "Policy") -> str | None:
+        if self.info.resident:
+            check_onboard(self.info.resident, policy, self.name)
+        self._check_fit(policy)
+        if self.info.resident:
+            return "This board decides for itself. The host only starts and stops it; the counts below are the host's."
+        return None
+
+    def _check_fit(self, policy: "Policy") -> None:
+        info, spec, kind = self.info, policy.spec, self.info.vehicle.name.lower()
+        board, layout = f"The board on {self.name}", spec.sensors
         if BeamMap(info.angles_deg, layout.angles_deg).uncovered.any():
             raise InputError(
                 f"{board} does not fit this policy. It has {len(info.angles_deg)} sensors, at "
                 f"{list_angles(info.angles_deg)} degrees, and the policy needs {layout.count}, at "
-                f"{list_angles(layout.angles_deg)}. {for_layout(recipe, info.angles_deg)}"
+                f"{list_angles(layout.angles_deg)}. {for_layout(recipe_of(policy), info.angles_deg)}"
             )
         if info.max_range_mm / 1000 < layout.range_m / 2:
             raise InputError(
@@ -92,34 +101,33 @@ class BoardSource(Source):
                 f"{1000 * spec.period_s:g} ms. Lengthen the board's watchdog, or train with a shorter period."
             )
 
-    def read(self, timeout_s: float) -> list[Floats]:
+    def read(self, timeout_s: float) -> list[Sample]:
         if self._unread:
             messages, self._unread = self._unread, []
-            self.arrived = perf_counter()
+            self._arrived = perf_counter()
         else:
             data = self.port.read(timeout_s) if self.live else self._read_in_lockstep()
-            self.arrived = perf_counter()
+            self._arrived = perf_counter()
             messages = self._decoder.feed(data)
             self.bad_frames = self._decoder.bad_frames
-        scans = []
+        samples = []
         for message in messages:
             if isinstance(message, Scan | Info) and message.session != self._session:
                 raise LinkError(f"The board on {self.name} has reset. If its motors were starting, check its power.")
             if isinstance(message, Scan):
                 if message.seq != self._seq:
-                    scans.append(self._accept(message))
+                    samples.append(self._accept(message))
             elif isinstance(message, Pong) and message.token == self._pinged[0]:
-                self.round_trips_s.append(self.arrived - self._pinged[1])
-        if not scans:
+                self.round_trips_s.append(self._arrived - self._pinged[1])
+        if not samples:
             self._bear_silence()
-        return scans
+        return samples
 
-    def send(self, action: int, velocity: Velocity, armed: bool) -> None:
-        if not armed:
-            action, velocity = STOP, AT_REST
+    def send(self, setpoint: Setpoint) -> None:
+        action = STOP if setpoint.action is None else setpoint.action
         self._ignored += self._idle and action != STOP
-        self._last_sent = encode_command(self._session, self._seq or 0, armed, action, *velocity)
-        self.answered = perf_counter()
+        self._last_sent = encode_command(self._session, self._seq or 0, setpoint.armed, action, *setpoint.velocity)
+        self.encoded = perf_counter()
         self.port.write(self._last_sent)
 
     def ping(self) -> None:
@@ -139,27 +147,27 @@ class BoardSource(Source):
 
     def close(self) -> None:
         with contextlib.suppress(LinkError):
-            self.send(STOP, AT_REST, armed=False)
+            self.send(DISARMED)  # After a probe too, since a stand-alone board may be driving.
         self.port.close()
 
     def _read_in_lockstep(self) -> bytes:
         """The next scan is a moment away, and falling asleep and waking cold would take longer than that."""
-        while perf_counter() - self.answered < POLL_FOR_S:
+        while perf_counter() - self.encoded < POLL_FOR_S:
             if data := self.port.read(0):
                 return data
         return self.port.read(RESEND_S)
 
     def _greet(self) -> Info:
         info, self._unread = shake_hands(self.port, self._decoder, self._session)
-        self._session, self.latch = info.session, ""
+        self._session, self.tripped = info.session, ""
         self._seq: int | None = None
         self._idle, self._ignored = True, 0
         self._last_sent = encode(Hello(info.session))
-        self._heard = self.answered = perf_counter()
+        self._heard = self.encoded = perf_counter()
         return info
 
-    def _accept(self, scan: Scan) -> Floats:
-        self._seq, self._heard, self.latch = scan.seq, self.arrived, _LATCHES.get(scan.state, "")
+    def _accept(self, scan: Scan) -> Sample:
+        self._seq, self._heard, self.tripped = scan.seq, self._arrived, _TRIPS.get(scan.state, "")
         self._idle = scan.state is State.IDLE
         if self._idle and self._ignored > MOST_IGNORED:
             raise LinkError(
@@ -173,18 +181,18 @@ class BoardSource(Source):
         if scan.outcome:
             self.passed, self.outcome = scan.passed, scan.outcome.name.lower()
             raise Ended
-        self.time_s = self.arrived if self.live else self.frames * self.info.period_s
+        time_s = self.frames * self.info.period_s
         self.frames += 1
         if max(scan.ages) > self._oldest:  # A sensor has frozen, and the board is repeating its last reading.
             scan.ranges_m[np.frombuffer(scan.ages, np.uint8) > self._oldest] = np.nan
-        return scan.ranges_m
+        return Sample(scan.ranges_m, time_s, self._arrived)
 
     def _bear_silence(self) -> None:
-        if self.arrived - self._heard > self.port.settings.timeout_s:
+        if self._arrived - self._heard > self.port.settings.timeout_s:
             raise LinkError(
                 f"The board on {self.name} has sent no scan for {self.port.settings.timeout_s:g} s. "
                 "It may be waiting for a sensor that has dropped off its bus. Check the wiring, and reset it."
             )
-        if not self.live and self.arrived - self.answered >= RESEND_S:
-            self.answered = self.arrived
+        if not self.live and self._arrived - self.encoded >= RESEND_S:
+            self.encoded = self._arrived
             self.port.write(self._last_sent)

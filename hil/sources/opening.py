@@ -5,16 +5,18 @@ from pathlib import Path
 
 from raydrive.sim.errors import InputError
 
-from ..formats import ld06
+from ..devices import Sensors
+from ..formats import parser_for
 from ..formats.options import Reading
 from ..link.port import USUAL_BAUD, Port, PortSettings
-from .base import Source
 from .board import BoardSource
 from .replay import ReplaySource
-from .stream import StreamSource, make_parser
+from .stream import StreamSource
 
 
-def open_port(port: PortSettings | str, reading: Reading | None = None, commands: PortSettings | None = None) -> Source:
+def open_port(
+    port: PortSettings | str, reading: Reading | None = None, commands: PortSettings | None = None
+) -> Sensors:
     """A board, a sketch or a lidar. `commands` is a second port for the motors, which a lidar needs to drive."""
     settings, reading = PortSettings(port) if isinstance(port, str) else port, reading or Reading()
     with ExitStack() as on_failure:
@@ -24,17 +26,17 @@ def open_port(port: PortSettings | str, reading: Reading | None = None, commands
             on_failure.callback(link.close)
             return link
 
-        source: Source
-        if reading.format in (None, "native"):
+        source: Sensors
+        if reading.format is None or reading.format == "native":
             reading.refuse_unused("a board that describes itself")
             if commands:
-                raise InputError("A second port for commands needs --format ld06 or --format text.")
+                raise InputError("A second port for commands needs the --format of a lidar or of a sketch.")
             source = BoardSource(opened(settings))
         else:
-            parser, lidar = make_parser(reading, reading.format), reading.format == "ld06"
+            parser = parser_for(reading.format)(reading)
             motors = opened(commands) if commands else None
-            sensors = opened(settings, ld06.BAUD if lidar else USUAL_BAUD)
-            source = StreamSource(sensors, parser, reading, motors or (None if lidar else sensors))
+            sensors = opened(settings, parser.baud or USUAL_BAUD)
+            source = StreamSource(sensors, parser, motors or (sensors if parser.takes_commands else None))
         on_failure.pop_all()
     return source
 

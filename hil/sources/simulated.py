@@ -1,7 +1,5 @@
 """One simulated episode as a source."""
 
-from time import perf_counter
-
 import numpy as np
 
 from raydrive.sim.arrays import Floats
@@ -9,11 +7,11 @@ from raydrive.sim.config import Config
 from raydrive.sim.errors import InputError
 from raydrive.sim.world import Simulator
 
+from ..devices import Ended, Motors, Rig, Sample, Sensors, Setpoint
 from ..protocol import AT_REST, Outcome, Velocity
-from .base import Ended, Rig, Source
 
 
-class Episode:
+class SimulatedRobot:
     """The simulator with one car in it. `scan` is overwritten by each step."""
 
     def __init__(self, config: Config, seed: int) -> None:
@@ -43,28 +41,26 @@ class Episode:
         return Outcome.FINISHED if self.simulator.succeeded[0] else Outcome.OUT_OF_TIME
 
 
-class SimSource(Source):
+class SimSource(Sensors, Motors):
     name = "the simulator"
+    live = needs_arming = False
+    gives_progress = True
 
     def __init__(self, config: Config, seed: int = 0) -> None:
-        self.config, self.episode = config, Episode(config, seed)
+        self.config, self.robot = config, SimulatedRobot(config, seed)
         self.rig = Rig(config.sensors.count, config.sensors.directions_deg, config.sensors.min_range_m)
-        self.progress = 0.0
         self._velocity = AT_REST
 
-    def read(self, timeout_s: float) -> list[Floats]:
+    def read(self, timeout_s: float) -> list[Sample]:
         if self.frames:
-            self.episode.step(self._velocity)
-        self.passed = self.episode.passed
-        if outcome := self.episode.outcome:
+            self.robot.step(self._velocity)
+        self.passed = self.robot.passed
+        if outcome := self.robot.outcome:
             self.outcome = outcome.name.lower()
             raise Ended
-        self.progress = self.passed / max(self.config.episode.passes, 1)
-        self.time_s = self.frames * self.config.episode.period_s
+        time_s, progress = self.frames * self.config.episode.period_s, self.passed / max(self.config.episode.passes, 1)
         self.frames += 1
-        self.arrived = perf_counter()
-        return [self.episode.scan]
+        return [Sample(self.robot.scan, time_s, progress=progress)]
 
-    def send(self, action: int, velocity: Velocity, armed: bool) -> None:
-        self.answered = perf_counter()
-        self._velocity = velocity if armed else AT_REST
+    def send(self, setpoint: Setpoint) -> None:
+        self._velocity = setpoint.velocity

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from raydrive.sim.view.sidecar import CLOSED, Sidecar
 
+from ..devices import Sensors
 from ..loop.remote import Remote, State
-from ..sources.base import Source
 
 STOP_KEY, ARM_KEY = "space", "f5"  # Arming is on a key that no stray finger finds.
 
@@ -27,7 +27,7 @@ class RadarLink(Sidecar):
     """
 
     def __init__(self, remote: Remote, record: Path | None = None, force: bool = False) -> None:
-        self.source: Source | None = None
+        self.source: Sensors | None = None
         self._remote, self.ended = remote, False
         actions = {STOP_KEY: remote.stop, ARM_KEY: remote.arm, CLOSED: remote.quit}
 
@@ -39,7 +39,7 @@ class RadarLink(Sidecar):
             f"{__package__}.radar:show", self._gather, on_key, title="raydrive", record=record, force=force
         )
 
-    def show(self, source: Source) -> None:
+    def show(self, source: Sensors) -> None:
         self.source = source
 
     def _gather(self) -> News | None:

@@ -24,7 +24,7 @@ from ..protocol import (
     VehicleKind,
     encode,
 )
-from ..sources.simulated import Episode
+from ..sources.simulated import SimulatedRobot
 from .faults import BANNER, Faults
 
 WATCHDOG_S = 0.25
@@ -54,9 +54,9 @@ class VirtualBoard:
         self.info, self.faults = describe(config, lockstep, watchdog_s), faults
         if max((*faults.dead, *faults.zero, *faults.stuck), default=0) >= config.sensors.count:
             raise InputError(f"--fault counts channels from 0 to {config.sensors.count - 1}.")
-        self.episode = Episode(config, seed)
+        self.robot = SimulatedRobot(config, seed)
         self.steps = 0
-        self._first_scan = self.episode.scan.copy()
+        self._first_scan = self.robot.scan.copy()
         self._driven = False
         self.boot()
 
@@ -85,11 +85,11 @@ class VirtualBoard:
     def step(self, now: float) -> bytes:
         """Let one period pass, and scan."""
         self.interlock.watch(1000 * self.clock_s(now))
-        self.episode.step(self.interlock.velocity)
+        self.robot.step(self.interlock.velocity)
         self.steps += 1
         # The road does not wait for a host to turn up.
-        if self.episode.outcome and not self._driven:
-            self.episode.restart()
+        if self.robot.outcome and not self._driven:
+            self.robot.restart()
         self.interlock.next_scan()
         return self._scan()
 
@@ -98,19 +98,19 @@ class VirtualBoard:
         self.interlock.greet(hello)
         if self.interlock.session != session:
             # In real time, arming again after a stop goes on from the same place.
-            if self.info.lockstep or not self._driven or self.episode.outcome is not Outcome.RUNNING:
-                self.episode.restart()
+            if self.info.lockstep or not self._driven or self.robot.outcome is not Outcome.RUNNING:
+                self.robot.restart()
                 self._driven = False
             self.interlock.next_scan()
         return encode(replace(self.info, session=self.interlock.session)) + self._scan() * self.info.lockstep
 
     def _scan(self) -> bytes:
-        lock, faults, ranges_m, ages = self.interlock, self.faults, self.episode.scan, b""
+        lock, faults, ranges_m, ages = self.interlock, self.faults, self.robot.scan, b""
         if faults.dead or faults.zero or faults.stuck:
             ranges_m, stuck = ranges_m.copy(), list(faults.stuck)
             ranges_m[stuck] = self._first_scan[stuck]
             ranges_m[list(faults.dead)], ranges_m[list(faults.zero)] = np.nan, 0
             age = min(round(self.steps * self.info.period_s / AGE_STEP_S), 255)
             ages = bytes(age * (channel in stuck) for channel in range(len(ranges_m)))
-        outcome, passed = self.episode.outcome, self.episode.passed
+        outcome, passed = self.robot.outcome, self.robot.passed
         return encode(Scan(lock.session, lock.seq, lock.state, lock.action, outcome, passed, ranges_m, ages))

@@ -5,16 +5,22 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from typing import Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from raydrive.sim.config import ConfigSource, load_config
 
+from ..loop.report import Report
 from ..protocol import NO_SESSION, Outcome, State
+from ..sources.opening import open_port
 from .board import VirtualBoard
+from .endpoints import Socket, Terminal
 from .faults import Faults, Wire
-from .plugs import Socket, Terminal
+
+if TYPE_CHECKING:
+    from raydrive.agent.policy import Policy
 
 LONGEST_WAIT_S = 0.05  # So that a request to quit is seen soon.
 _NEWS = {
@@ -41,8 +47,8 @@ class BoardServer:
     ) -> None:
         self.faults = faults = faults or Faults()
         self.board = VirtualBoard(load_config(config), seed, lockstep, faults, watchdog_s)
-        self._plug = Socket() if socket else Terminal(stable=faults.unplug_s is not None)
-        self.port, self._notify = self._plug.name, notify
+        self._endpoint = Socket() if socket else Terminal(stable=faults.unplug_s is not None)
+        self.port, self._notify = self._endpoint.name, notify
         rng = np.random.default_rng(seed)
         self._inward, self._outward = Wire(faults, rng), Wire(faults, rng)
         self._quit = threading.Event()
@@ -58,9 +64,9 @@ class BoardServer:
         try:
             while not self._quit.is_set():
                 due = min(self._inward.next_arrival, self._outward.next_arrival, self._boots_at or self._scan_at)
-                self._turn(self._plug.read(min(max(due - time.monotonic(), 0), LONGEST_WAIT_S)), time.monotonic())
+                self._turn(self._endpoint.read(min(max(due - time.monotonic(), 0), LONGEST_WAIT_S)), time.monotonic())
         finally:
-            self._plug.close()
+            self._endpoint.close()
 
     def quit(self) -> None:
         self._quit.set()
@@ -93,7 +99,7 @@ class BoardServer:
         if now >= self._stalled_until:
             self._outward.put(said, now)
         if data := self._outward.take(now):
-            self._plug.write(data)
+            self._endpoint.write(data)
         self._tell()
         if self._events:
             self._strike(now)
@@ -114,17 +120,30 @@ class BoardServer:
 
     def _unplug(self, now: float) -> None:
         self._notify("Unplugged.")
-        self._plug.unplug()
+        self._endpoint.unplug()
         self._reset(now)
         if self.faults.unplug_s is None:
             self.quit()
         elif not self._quit.wait(self.faults.unplug_s):
-            self._plug.plug()
+            self._endpoint.plug_in()
 
     def _tell(self) -> None:
-        state, outcome = self.board.interlock.state, self.board.episode.outcome
+        state, outcome = self.board.interlock.state, self.board.robot.outcome
         if state != self._told[0]:
             self._notify(_NEWS[state])
         if outcome and outcome != self._told[1]:
-            self._notify(f"Episode over ({outcome.name.lower()}), with {self.board.episode.passed} passed.")
+            self._notify(f"Episode over ({outcome.name.lower()}), with {self.board.robot.passed} passed.")
         self._told = state, outcome
+
+
+def drive_virtual(
+    policy: "str | Path | Policy", seed: int = 0, *, lockstep: bool = True, faults: Faults | None = None, **options: Any
+) -> Report:
+    """Drive one episode of the policy's own scenario, armed, through pyserial. `options` are those of `drive`."""
+    from raydrive.agent.policy import Policy  # A board alone needs no onnxruntime.
+
+    from ..loop.driving import drive
+
+    policy = Policy.load(policy)
+    with BoardServer(policy.config, seed, lockstep=lockstep, faults=faults) as server:
+        return drive(policy, open_port(server.port), arm=True, **options)

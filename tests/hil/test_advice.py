@@ -60,7 +60,7 @@ def test_a_stop_that_latches_names_its_cause(then, cause):
         try:
             wait_for(lambda: any(map(str.isdigit, sketch.answers)))
             sketch.data = then
-            wait_for(lambda: source.latch)
+            wait_for(lambda: any("until armed" in note for note in notes))
         finally:
             remote.quit()
         run.result()

@@ -3,24 +3,25 @@
 import numpy as np
 import pytest
 
-from raydrive.hil import Source
+from raydrive.hil import Sample, Sensors
 from raydrive.hil.loop import pace
 from raydrive.sim.errors import LinkError
 
 PERIOD_S = 0.05
 
 
-class Timetable(Source):
+class Timetable(Sensors):
     """Each scan holds the time at which it was sent."""
 
     def __init__(self, times_s):
         self.times_s = list(times_s)
+        self.now = 0.0
 
     def read(self, timeout_s):
-        self.arrived = max(self.arrived, min([*self.times_s[:1], self.arrived + timeout_s + 1e-9]))
-        scans = [time_s for time_s in self.times_s if time_s <= self.arrived]
+        self.now = max(self.now, min([*self.times_s[:1], self.now + timeout_s + 1e-9]))
+        scans = [time_s for time_s in self.times_s if time_s <= self.now]
         del self.times_s[: len(scans)]
-        return scans
+        return [Sample(scan, arrived=self.now) for scan in scans]
 
 
 @pytest.fixture
@@ -28,12 +29,12 @@ def follow(monkeypatch):
     def follow(times_s, decisions, work_s=0.0):
         """Rows of: when a decision was made, when its scan was sent (or nan), and whether it could drive."""
         source, rows = Timetable(times_s), []
-        monkeypatch.setattr(pace, "perf_counter", lambda: source.arrived)
+        monkeypatch.setattr(pace, "perf_counter", lambda: source.now)
         live = pace.LivePace(source, PERIOD_S)
         for _ in range(decisions):
-            scan = live.next_scan()
-            rows.append((source.arrived, scan, live.proven))
-            source.arrived += work_s
+            scan = live.next_sample().scan_m
+            rows.append((source.now, scan, live.proven))
+            source.now += work_s
         return np.array(rows, float).T
 
     return follow

@@ -13,10 +13,8 @@ from raydrive.hil import PortSettings, Reading, Remote, drive, open_port, probe
 from raydrive.hil.link import diagnosis
 from raydrive.hil.link.diagnosis import PortInfo, explain_open
 from raydrive.hil.link.port import Port
-from raydrive.hil.virtual.plugs import Terminal
-from raydrive.sim.config import load_config
+from raydrive.hil.virtual.endpoints import Terminal
 from raydrive.sim.errors import InputError, LinkError
-from raydrive.sim.pilot import Spec
 from support.rigs import Talker, ld06_turn, needs_pty, wait_for
 
 pytestmark = needs_pty
@@ -25,9 +23,9 @@ LINE = b"150," * 16 + b"\r\n"
 
 
 @pytest.fixture
-def plug():
-    with closing(Terminal()) as plug:
-        yield plug
+def terminal():
+    with closing(Terminal()) as terminal:
+        yield terminal
 
 
 @pytest.mark.parametrize(
@@ -47,12 +45,12 @@ def test_the_likely_cause_of_silence_or_garbage_is_named(sent, reading, cause):
         probe(open_port(PortSettings(board.port, timeout_s=0.5), reading))
 
 
-def test_a_port_in_use_names_the_likely_holders(plug):
-    with closing(Port(PortSettings(plug.name))), pytest.raises(LinkError, match=r"in use.*ModemManager"):
-        Port(PortSettings(plug.name))
+def test_a_port_in_use_names_the_likely_holders(terminal):
+    with closing(Port(PortSettings(terminal.name))), pytest.raises(LinkError, match=r"in use.*ModemManager"):
+        Port(PortSettings(terminal.name))
 
 
-def test_a_driver_that_refuses_the_settings_is_a_link_error(monkeypatch, plug):
+def test_a_driver_that_refuses_the_settings_is_a_link_error(monkeypatch, terminal):
     import termios
 
     def refuse(*_):
@@ -60,11 +58,11 @@ def test_a_driver_that_refuses_the_settings_is_a_link_error(monkeypatch, plug):
 
     monkeypatch.setattr(termios, "tcsetattr", refuse)
     with pytest.raises(LinkError, match=r"Invalid argument.*--baud"):
-        Port(PortSettings(plug.name))
+        Port(PortSettings(terminal.name))
 
 
-def test_permission_denied_names_the_group_and_the_new_login(plug):
-    assert "usermod -aG" in (message := explain_open(plug.name, OSError(errno.EACCES, "denied")))
+def test_permission_denied_names_the_group_and_the_new_login(terminal):
+    assert "usermod -aG" in (message := explain_open(terminal.name, OSError(errno.EACCES, "denied")))
     assert "log out" in message
 
 
@@ -82,22 +80,22 @@ def test_a_device_that_drops_off_on_windows_is_no_matter_of_permissions(monkeypa
 
 
 @pytest.mark.parametrize("pins", [{}, {"dtr": False, "rts": False}])
-def test_dtr_and_rts_are_set_before_opening_and_low_latency_is_tried(monkeypatch, plug, pins):
+def test_dtr_and_rts_are_set_before_opening_and_low_latency_is_tried(monkeypatch, terminal, pins):
     seen, real_open = [], serial.Serial.open
     monkeypatch.setattr(serial.Serial, "open", lambda link: (seen.append((link.dtr, link.rts)), real_open(link)))
     monkeypatch.setattr(serial.Serial, "set_low_latency_mode", lambda _, on: seen.append(on))
-    Port(PortSettings(plug.name, **pins)).close()
+    Port(PortSettings(terminal.name, **pins)).close()
     assert seen == [(not pins, not pins), True]
 
 
-def test_auto_takes_the_one_board_and_finds_it_again_under_another_name(monkeypatch, tmp_path, plug):
+def test_auto_takes_the_one_board_and_finds_it_again_under_another_name(monkeypatch, tmp_path, terminal):
     ports = [PortInfo("/dev/ttyS0", "built in", False)]
     monkeypatch.setattr(diagnosis, "list_ports", lambda: ports)
     monkeypatch.setattr(diagnosis, "STABLE_FOLDERS", [tmp_path])
     with pytest.raises(LinkError, match="brltty"):
         Port(PortSettings("auto"))
-    ports.append(PortInfo(plug.name, "Uno", True))
-    (by_id := tmp_path / "usb-Uno").symlink_to(plug.name)
+    ports.append(PortInfo(terminal.name, "Uno", True))
+    (by_id := tmp_path / "usb-Uno").symlink_to(terminal.name)
     port = Port(PortSettings("auto"))
     port.close()
     with closing(Terminal()) as returned, closing(port):
@@ -111,16 +109,16 @@ def test_auto_takes_the_one_board_and_finds_it_again_under_another_name(monkeypa
         Port(PortSettings("auto"))
 
 
-def test_a_board_that_stops_reading_is_a_lost_link(plug):
-    with closing(Port(PortSettings(plug.name))) as port, pytest.raises(LinkError, match="stopped reading"):
+def test_a_board_that_stops_reading_is_a_lost_link(terminal):
+    with closing(Port(PortSettings(terminal.name))) as port, pytest.raises(LinkError, match="stopped reading"):
         for _ in range(100_000):
             port.write(b"command\n")
 
 
-def test_one_read_drains_a_backlog(plug):
-    with closing(Port(PortSettings(plug.name))) as port:
+def test_one_read_drains_a_backlog(terminal):
+    with closing(Port(PortSettings(terminal.name))) as port:
         for _ in range(3):
-            plug.write(b"x" * 3000)
+            terminal.write(b"x" * 3000)
         assert len(port.read(5)) == 9000
 
 
@@ -143,7 +141,7 @@ def test_a_silent_sketch_is_stopped_and_stays_so_until_armed_again():
             sketch.data = LINE
             wait_for(lambda: sketch.answers[-1].isdigit())
             sketch.data = None
-            wait_for(lambda: source.latch)
+            wait_for(lambda: remote.newest.status.startswith("stopped by a "))
             sketch.data, step, answered = LINE, remote.newest.step, len(sketch.answers)
             wait_for(lambda: remote.newest.step > step + 3)
             assert set(sketch.answers[answered:]) == {"S"}
@@ -157,12 +155,16 @@ def test_a_silent_sketch_is_stopped_and_stays_so_until_armed_again():
 
 @pytest.mark.parametrize("name", ["classic", "rover"])
 def test_a_host_that_was_suspended_does_not_set_a_sketch_going_again(name):
-    with Talker() as sketch, open_port(sketch.port, TEXT) as source:
-        source.check(Spec.of(load_config(name)))
-        source.send(0, (100, 0, 0), armed=True)
-        time.sleep(0.3)
-        source.send(0, (200, 0, 0), armed=True)
-    assert sketch.answers == ["0", "S", "S"]
+    class Sleepy(Remote):
+        def __setattr__(self, key, state):
+            super().__setattr__(key, state)
+            if key == "newest" and state and state.armed:
+                time.sleep(0.3)
+
+    with Talker(LINE) as sketch:
+        report = drive(name, open_port(sketch.port, TEXT), arm=True, steps=6, remote=Sleepy())
+    assert sum(map(str.isdigit, sketch.answers)) == 1
+    assert report.latched_by == "a gap between commands"
 
 
 def test_ranges_in_the_wrong_unit_never_move_the_robot():

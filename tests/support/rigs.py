@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from raydrive.hil.virtual.plugs import Terminal
+from raydrive.hil.virtual.endpoints import Terminal
 
 from .tools import COMMAND
 
@@ -28,8 +28,8 @@ class Talker:
 
     def __init__(self, data=None, period_s=0.05):
         self.data, self.heard, self._period_s = data, b"", period_s
-        self._plug, self._done = Terminal(), False
-        self.port = self._plug.name
+        self._endpoint, self._done = Terminal(), False
+        self.port = self._endpoint.name
 
     @property
     def answers(self):
@@ -43,18 +43,18 @@ class Talker:
     def __exit__(self, *_):
         self._done = True
         self._thread.join()
-        while last := self._plug.read(0.05):
+        while last := self._endpoint.read(0.05):
             self.heard += last
-        self._plug.close()
+        self._endpoint.close()
 
     def _talk(self):
         due = time.monotonic()
         while not self._done:
-            self.heard += self._plug.read(max(due - time.monotonic(), 0))
+            self.heard += self._endpoint.read(max(due - time.monotonic(), 0))
             if time.monotonic() >= due:
                 due = time.monotonic() + self._period_s
                 if data := self.data:
-                    self._plug.write(data() if callable(data) else data)
+                    self._endpoint.write(data() if callable(data) else data)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 #include "rd_processor.h"
 
-#include "rd_resident.h"
+#include "rd_onboard.h"
 
 enum { QUERY = 0x04, ANSWER = 0x84 };
 enum { SESSION_AT = 1, SEQ_AT = 3, FRESH_AT = 5, RANGES_AT = 6 };
@@ -32,7 +32,7 @@ static void answer(rd_processor *processor) {
 }
 
 static void describe(rd_processor *processor) {
-    rd_write_resident_info(&processor->writer, processor->session, processor->sound);
+    rd_write_onboard_info(&processor->writer, processor->session, processor->sound);
     processor->written = 0;
 }
 

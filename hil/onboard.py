@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import ACTIONS
 
-from ..protocol import Resident, State
+from .protocol import Resident, State
 
 if TYPE_CHECKING:  # A probe needs no onnxruntime.
     from raydrive.agent.policy import Policy
@@ -24,8 +24,8 @@ class Standalone:
     stops: int  # and on which they were stopped.
 
     @classmethod
-    def of(cls, resident: Resident, state: State, obeyed: list[int]) -> Self:
-        return cls(f"{resident.policy_id:08x}", resident.sound, state.name.lower(), obeyed[:-1], obeyed[-1])
+    def of(cls, onboard: Resident, state: State, obeyed: list[int]) -> Self:
+        return cls(f"{onboard.policy_id:08x}", onboard.sound, state.name.lower(), obeyed[:-1], obeyed[-1])
 
     def __str__(self) -> str:
         counts = ", ".join(f"{name} {count:,}" for name, count in zip(ACTIONS, self.actions, strict=True))
@@ -37,13 +37,13 @@ def policy_id(policy: "Policy") -> int:
     return zlib.crc32(policy.model)
 
 
-def check_resident(resident: Resident, policy: "Policy", port: str) -> None:
-    if resident.policy_id != policy_id(policy):
+def check_onboard(onboard: Resident, policy: "Policy", port: str) -> None:
+    if onboard.policy_id != policy_id(policy):
         raise InputError(
-            f"The board on {port} holds another policy ({resident.policy_id:08x}) than {policy.path} "
+            f"The board on {port} holds another policy ({onboard.policy_id:08x}) than {policy.path} "
             f"({policy_id(policy):08x}). Name that one, or write and load the firmware again for this one."
         )
-    if not resident.sound:
+    if not onboard.sound:
         raise InputError(
             f"The board on {port} failed its self-check, so it will not drive. "
             "Write the firmware again, and build it with no edits to the rdp_ files."

@@ -1,6 +1,6 @@
 /* What both modes that hold a policy share: telling the host which policy that is. */
-#ifndef RD_RESIDENT_H
-#define RD_RESIDENT_H
+#ifndef RD_ONBOARD_H
+#define RD_ONBOARD_H
 
 #include "rd_messages.h"
 #include "rdp_policy.h"
@@ -10,7 +10,7 @@
 #endif
 
 /* The board's description, with the policy's added. `sound` is the result of the self-check. */
-static inline void rd_write_resident_info(rd_writer *writer, uint16_t session, bool sound) {
+static inline void rd_write_onboard_info(rd_writer *writer, uint16_t session, bool sound) {
     rd_begin_info(writer, session);
     rd_writer_u8(writer, RD_MODE);
     rd_writer_u8(writer, sound);

@@ -15,9 +15,9 @@ class Terminal:
 
     def __init__(self, stable: bool = False) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="raydrive-") if stable else None
-        self.plug()
+        self.plug_in()
 
-    def plug(self) -> None:
+    def plug_in(self) -> None:
         import tty
 
         # The host's end is held open too, or this one would fail whenever no host has it.
@@ -58,9 +58,9 @@ class Socket:
     def __init__(self) -> None:
         self._address = ("127.0.0.1", 0)
         self._host: socket.socket | None = None
-        self.plug()
+        self.plug_in()
 
-    def plug(self) -> None:
+    def plug_in(self) -> None:
         self._listener = socket.create_server(self._address)
         self._address = self._listener.getsockname()
         self.name = f"socket://127.0.0.1:{self._address[1]}"

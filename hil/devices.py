@@ -1,0 +1,142 @@
+"""What the loop asks of sensors and of motors. One device may be both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from time import perf_counter
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from msgspec import Struct, field
+
+from raydrive.sim.arrays import Floats
+
+from .protocol import AT_REST, Info, Velocity
+
+if TYPE_CHECKING:  # A probe needs no onnxruntime.
+    from raydrive.agent.policy import Policy
+
+TOO_SLOW = 2.5  # A device whose period is over so many of the policy's cannot be driven by it.
+
+
+class Rig(NamedTuple):
+    """What is known of the sensors."""
+
+    channels: int
+    angles_deg: tuple[float, ...] | None  # None if the user has not said.
+    min_range_m: float
+    beam_deg: float = 0.0
+
+    @classmethod
+    def of(cls, info: Info) -> Self:
+        # A reading of 0 m is no distance, whatever minimum the board declares.
+        return cls(len(info.angles_deg), info.angles_deg, max(info.min_range_mm, 1) / 1000)
+
+    @property
+    def is_lidar(self) -> bool:
+        """It has a channel for each degree."""
+        return self.channels == 360
+
+
+class Sample(Struct, gc=False):
+    """What the sensors knew at one moment."""
+
+    scan_m: Floats | None  # (channels,): inf is clear and nan is unknown. None marks a scan that never came.
+    time_s: float | None = None  # On the clock of sensors that are not live, if they have one.
+    arrived: float = field(default_factory=perf_counter)  # When its bytes came in.
+    progress: float | None = None  # The paper's 17th input.
+    recorded_action: int | None = None  # In a recording, what was done on this scan,
+    recorded_latch: bool = False  # and whether that run was latched.
+
+
+class Setpoint(Struct, frozen=True, gc=False):
+    """What the motors are to do. Unless it is `armed` and has an action, its velocity is zero."""
+
+    velocity: Velocity
+    action: int | None  # The policy's name for that velocity, for a wire that carries it. None is a stop.
+    armed: bool
+
+
+PAUSED = Setpoint(AT_REST, None, armed=True)
+DISARMED = Setpoint(AT_REST, None, armed=False)
+
+
+class Device:
+    """A context manager, which closes the device."""
+
+    name = "the device"
+
+    def check(self, policy: "Policy") -> str | None:
+        """Refuse a policy that this device cannot serve. Returns anything else that a person should know."""
+        return None
+
+    def reconnect(self) -> None:
+        """Make one attempt to restore a lost link. Raises `LinkError` if it is still lost."""
+
+    def close(self) -> None:
+        """Let go of the port or the file."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Motors(Device, ABC):
+    """Anything that takes a velocity. The defaults are the cautious ones, so a subclass need only define `send`."""
+
+    needs_arming = True  # False only if nothing real can move.
+    takes_velocity = True  # False if the wire carries the action alone.
+    latches_itself = False  # True if it keeps the protocol's watchdog, and reports that in `tripped`.
+    tripped = ""  # What the device says is holding its motors stopped.
+    encoded = 0.0  # `perf_counter` when the last setpoint's bytes were ready, if the device notes it.
+
+    @abstractmethod
+    def send(self, setpoint: Setpoint) -> None:
+        """Answer the newest sample."""
+
+    def rearm(self) -> None:
+        """Clear `tripped`, because a person has said so."""
+
+
+class NoMotors(Motors):
+    """Stands in beside sensors that move nothing, such as a file."""
+
+    needs_arming = False
+
+    def __init__(self, takes_velocity: bool = True) -> None:
+        self.takes_velocity = takes_velocity
+
+    def send(self, setpoint: Setpoint) -> None:
+        pass
+
+
+class Sensors(Device, ABC):
+    """Anything that gives scans. A subclass defines `read`, and sets `rig` by the time that it gives the first."""
+
+    rig: Rig | None = None
+    live = True  # Scans come by the wall clock, and go stale. False if each waits for the last to be answered.
+    gives_progress = False  # Only the simulator has the paper's 17th input.
+    frames = bad_frames = 0
+    problem = ""  # What was wrong with a bad frame.
+    passed: int | None = None  # In a simulated world, the obstacles passed,
+    outcome: str | None = None  # and how the episode ended: crashed, finished or out_of_time.
+
+    @abstractmethod
+    def read(self, timeout_s: float) -> list[Sample]:
+        """The samples since the last call, oldest first, or none if none came in time. Raises `Ended`."""
+
+    @property
+    def motors(self) -> Motors:
+        """The motors that came with these sensors, and are closed with them."""
+        return self if isinstance(self, Motors) else NoMotors()
+
+    def time_of(self, sample: Sample) -> float | None:
+        return sample.arrived if self.live else sample.time_s
+
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        """The likely reason that these channels are unknown, and its cure, if the device has an idea."""
+        return ""
+
+
+class Ended(Exception):
+    """The episode or the file is over."""
