@@ -18,22 +18,33 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 FOLDERS = ["sim", "agent", "hil", "firmware_stub", "cli"]
 
 
+def fingerprint() -> str:
+    """Of all that an install goes out of date with.
+
+    The install links to each file, so a new file needs a new one. Where symbolic links cannot be made, as on Windows,
+    it holds copies or hard links, which a pull leaves behind. Then a changed file needs a new one too.
+    """
+    linked = os.name != "nt" and any(path.is_symlink() for path in ROOT.glob("build/__editable__*/raydrive/cli/*.py"))
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes())
+    for path in sorted(path for name in FOLDERS for path in (ROOT / name).rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(os.fsencode(path) + (b"" if linked else path.read_bytes()))
+    return digest.hexdigest()
+
+
 def install(extras: str) -> None:
-    """Install if anything has changed. The install links to each file, so a new file needs a new install."""
-    files = sorted(
-        str(path) for name in FOLDERS for path in (ROOT / name).rglob("*") if "__pycache__" not in path.parts
-    )
-    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + "\n".join(files).encode()).hexdigest()
-    stamp = VENV / "installed.txt"
+    """Install if anything has changed."""
+    stamp, digest = VENV / "installed.txt", fingerprint()
     if stamp.exists() and stamp.read_text() in (digest + extras, digest + "[dev]"):
         return
+    stamp.unlink(missing_ok=True)  # An install that fails half way fits no checkout.
     print(f"Installing raydrive into {VENV}", file=sys.stderr)
     if not any(BIN.glob("pip*")):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     command = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--editable", f".{extras}"]
     if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit("The install failed; pip's message is above.")
-    stamp.write_text(digest + extras)
+    stamp.write_text(fingerprint() + extras)
 
 
 def main(arguments: list[str]) -> int:

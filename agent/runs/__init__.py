@@ -3,3 +3,7 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+# Shares of unseen episodes that are a success.
+FAILED_BELOW = 0.1  # The policy has not learnt to drive.
+FIT_FROM = 0.5  # It is worth trying on a robot.

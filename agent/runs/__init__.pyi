@@ -4,3 +4,6 @@ from .training import Interrupted as Interrupted
 from .training import Run as Run
 from .training import resume as resume
 from .training import train as train
+
+FAILED_BELOW: float
+FIT_FROM: float

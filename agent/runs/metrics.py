@@ -10,7 +10,7 @@ import numpy as np
 
 from raydrive.sim.arrays import Doubles
 from raydrive.sim.errors import InputError
-from raydrive.sim.files import replacing, write_atomically
+from raydrive.sim.files import write_atomically
 from raydrive.sim.world import Outcome
 
 from .session import Check, Session
@@ -27,25 +27,48 @@ def running_mean(values: Doubles, window: int = WINDOW) -> Doubles:
     return sums / np.minimum(np.arange(1, len(values) + 1), window)
 
 
-def write_tables(folder: Path, session: Session) -> None:
+def write_reports(folder: Path, session: Session) -> list[Path]:
+    """Write the tables, and the curves of a finished run. Returns the files that could not be written.
+
+    Windows does not let a file be replaced while a spreadsheet has it open, which is no reason to stop training.
+    """
+    reports = {EPISODES_FILE: _episodes(session), CHECKS_FILE: _table(Check._fields, session.checks)}
+    unwritten = []
+    for name, content in (reports | {CURVES_FILE: _curves(session)} if session.finished else reports).items():
+        try:
+            write_atomically(folder / name, content)
+        except OSError:
+            unwritten.append(folder / name)
+    return unwritten
+
+
+def best_success_rate(folder: Path) -> float:
+    """Of the checks of the run in `folder`. One whose table cannot be read is given the benefit of the doubt."""
+    try:
+        with (folder / CHECKS_FILE).open(encoding="utf-8") as file:
+            return max(float(row["success_rate"]) for row in csv.DictReader(file))
+    except (OSError, ValueError, KeyError, TypeError, csv.Error):
+        return 1.0
+
+
+def _episodes(session: Session) -> bytes:
     columns, log = session.trainer.columns, session.trainer.log
     outcome = columns.index("outcome")
     rows = [[number, *row] for number, row in enumerate(log.tolist(), 1)]
     for row in rows:
         row[outcome + 1] = Outcome(int(row[outcome + 1])).name.lower()
-    _write_csv(folder / EPISODES_FILE, ["episode", *columns], rows)
-    _write_csv(folder / CHECKS_FILE, Check._fields, session.checks)
+    return _table(["episode", *columns], rows)
 
 
-def _write_csv(path: Path, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
     writer.writerows([f"{cell:.10g}" if isinstance(cell, float) else cell for cell in row] for row in rows)
-    write_atomically(path, text.getvalue())
+    return text.getvalue().encode()
 
 
-def write_curves(folder: Path, session: Session) -> None:
+def _curves(session: Session) -> bytes:
     from matplotlib.figure import Figure
 
     log = dict(zip(session.trainer.columns, session.trainer.log.T, strict=True))
@@ -62,8 +85,8 @@ def write_curves(folder: Path, session: Session) -> None:
     checked = [check.update for check in session.checks], [check.passed_mean for check in session.checks]
     passes.plot(*checked, "o-", color="#d55e00", label="policy, on unseen episodes")
     figure.legend(*passes.get_legend_handles_labels(), loc="upper center", ncols=3, frameon=False)
-    with replacing(folder / CURVES_FILE) as file:
-        figure.savefig(file, format="png", dpi=100)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=100)
+    return picture.getvalue()
 
 
 def require_tensorboard() -> None:

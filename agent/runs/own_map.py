@@ -37,13 +37,15 @@ def _picture(free: Bools, found: Bools) -> bytes:
     return file.getvalue()
 
 
-def copy_map(files: dict[str, bytes], folder: Path, force: bool) -> None:
-    there = {name: (folder / name).read_bytes() for name in files if (folder / name).exists()}
-    for name, content in there.items():
-        if content != files[name] and not force:
+def refuse_another_map(files: dict[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise InputError(
                 f"{folder} already holds another {name}. Choose another --out, or replace it with --force."
             )
+
+
+def copy_map(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
-        if content != there.get(name):
+        if not (folder / name).exists() or (folder / name).read_bytes() != content:
             write_atomically(folder / name, content)

@@ -1,11 +1,13 @@
 """Training into a folder, in a way that can be stopped at any moment and taken up again."""
 
+import filecmp
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import ndiff
 from pathlib import Path
 
 import msgspec
@@ -18,11 +20,19 @@ from raydrive.sim.rewards import TermsFile, check_weights
 
 from ..dqn import Diverged
 from ..export import to_policy
-from ..policy import POLICY_FILE
-from . import metrics
+from ..policy import CHECKPOINT_FILE, POLICY_FILE
+from . import FAILED_BELOW, metrics
 from .checkpoint import Checkpoint, Header, find_checkpoint, load_checkpoint, save_checkpoint
-from .folder import CONFIG_FILE, clear_results, holding, refuse_to_overwrite, unused_folder
-from .own_map import copy_map, pin_map
+from .folder import (
+    CONFIG_FILE,
+    REPLACEMENT_FOLDER,
+    clear_for_run,
+    holding,
+    refuse_to_overwrite,
+    replace_run,
+    unused_folder,
+)
+from .own_map import copy_map, pin_map, refuse_another_map
 from .session import Check, Session
 
 Watcher = Callable[[Session], None]
@@ -45,10 +55,16 @@ class Run:
     updates: int
     episodes: int
     kept: Check  # How the saved policy scored in its check.
+    unwritten: tuple[Path, ...] = ()  # Tables or curves that could not be replaced. Resuming writes them.
 
     @property
     def policy_path(self) -> Path:
         return self.folder / POLICY_FILE
+
+    @property
+    def failed(self) -> bool:
+        """Whether it has not learnt to drive. A policy with the 17th input is a study, which may show just that."""
+        return self.kept.success_rate < FAILED_BELOW and not self.config.observation.passed
 
 
 def train(
@@ -79,26 +95,29 @@ def train(
     with holding(folder), _stop_requests() as stop:
         if not force:
             refuse_to_overwrite(folder)  # Another process may have come and gone since.
-        copy_map(map_files, folder, force)
-        save_checkpoint(folder, Checkpoint(header, session.state()))
-        clear_results(folder)
-        return _carry_on(folder, header, session, terms, stop, tensorboard, watcher)
+            refuse_another_map(map_files, folder)
+        working = clear_for_run(folder)
+        copy_map(map_files, working)
+        save_checkpoint(working, Checkpoint(header, session.state()))
+        return _carry_on(folder, working, header, session, terms, stop, tensorboard, watcher)
 
 
 def resume(
     folder: str | Path, *, terms: str | Path | None = None, tensorboard: bool = False, watcher: Watcher | None = None
 ) -> Run:
     """Go on from the run's checkpoint, to the very policy that an unbroken run would have given."""
-    folder = Path(folder)
+    folder = Path(folder).parent if Path(folder).name == REPLACEMENT_FOLDER else Path(folder)
+    working = folder / REPLACEMENT_FOLDER if (folder / REPLACEMENT_FOLDER / CHECKPOINT_FILE).exists() else folder
     if not folder.is_dir():
         raise InputError(f"{folder} is not a run's folder.")
-    find_checkpoint(folder)  # Before the lock, which would leave a file in a folder that is not ours.
+    find_checkpoint(working)  # Before the lock, which would leave a file in a folder that is not ours.
     if tensorboard:
         metrics.require_tensorboard()
     with holding(folder):
-        header, arrays = load_checkpoint(folder)
+        header, arrays = load_checkpoint(working)
         file = _same_terms(header, terms)
-        config = with_map_in(config_from_dict(header.config, str(folder)), folder)
+        config = with_map_in(config_from_dict(header.config, str(folder)), working)
+        _refuse_edits(folder, working, config)
         session = Session(config, header.seed, file.load() if file else None)
         try:
             session.restore(arrays)
@@ -106,7 +125,32 @@ def resume(
             raise InputError(f"The checkpoint in {folder} does not fit its own config ({error}).") from None
         del arrays
         with _stop_requests() as stop:
-            return _carry_on(folder, header, session, terms, stop, tensorboard, watcher)
+            return _carry_on(folder, working, header, session, terms, stop, tensorboard, watcher)
+
+
+def _refuse_edits(folder: Path, working: Path, config: Config) -> None:
+    """A run goes on with the config in its checkpoint, so a setting changed in config.toml would do nothing."""
+    path, old = working / CONFIG_FILE, folder / CONFIG_FILE
+    if not path.exists():
+        return
+    if old.exists() and old.stat().st_mtime_ns > path.stat().st_mtime_ns and not filecmp.cmp(old, path):
+        raise InputError(f"{old} was edited after the run that is replacing it began. Move it out of {folder} first.")
+    try:
+        edited = _stored_text(load_config(path)).splitlines()
+    except InputError as error:
+        change = str(error).rstrip(".")
+    else:
+        if edited == (begun := _stored_text(config).splitlines()):
+            return
+        change = next((line for line in ndiff(begun, edited) if line[0] == "+"), "  a setting is gone")[2:]
+    raise InputError(
+        f"{path} has been edited ({change}), but a run can only go on as it began. To train with the edits: "
+        f"{command_line('train', path)}\nTo go on without them, move that file out of {working}."
+    )
+
+
+def _stored_text(config: Config) -> str:
+    return to_toml(with_map_in(config, Path()))
 
 
 def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
@@ -125,6 +169,7 @@ def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
 
 def _carry_on(
     folder: Path,
+    working: Path,
     header: Header,
     session: Session,
     terms: str | Path | None,
@@ -132,9 +177,12 @@ def _carry_on(
     tensorboard: bool,
     watcher: Watcher | None,
 ) -> Run:
-    write_atomically(folder / CONFIG_FILE, to_toml(with_map_in(session.config, Path())))
+    """Train in `working`, which is `folder` or the replacement inside it."""
+    if not (working / CONFIG_FILE).exists():
+        write_atomically(working / CONFIG_FILE, _stored_text(session.config))
+    untouched = "" if working == folder else f" The old run in {folder} is as it was."
     with ExitStack() as stack:
-        board = metrics.TensorBoardLog(folder, session) if tensorboard else None
+        board = metrics.TensorBoardLog(working, session) if tensorboard else None
         if board:
             stack.callback(board.close)
         save_at = time.monotonic() + CHECKPOINT_EVERY_S
@@ -143,20 +191,24 @@ def _carry_on(
                 if watcher:
                     watcher(session)
                 if (started := time.monotonic()) > save_at and not session.finished:
-                    _save(folder, header, session)
+                    _save(working, header, session)
                     if board:
                         board.catch_up()
                     save_at = started + max(CHECKPOINT_EVERY_S, (time.monotonic() - started) / CHECKPOINT_SHARE)
         except Diverged as error:
-            _write_results(folder, header, session)
-            kept = f"The best policy so far is {folder / POLICY_FILE}." if session.best else "No policy was saved."
-            raise Diverged(f"{error} {kept}") from None
-    _save(folder, header, session)
+            _write_policy(working, header, session)
+            metrics.write_reports(working, session)
+            kept = f"The best policy so far is {working / POLICY_FILE}." if session.best else "No policy was saved."
+            raise Diverged(f"{error} {kept}{untouched}") from None
+    _save(working, header, session)
     if session.kept is None or not session.finished:
         command = command_line("train", "--resume", folder, *(["--terms", terms] if terms else []))
-        raise Interrupted(f"Stopped, and saved. To go on: {command}")
-    metrics.write_curves(folder, session)
-    return Run(folder, session.config, session.seed, session.trainer.updates, session.trainer.episodes, session.kept)
+        raise Interrupted(f"Stopped, and saved.{untouched} To go on: {command}")
+    run = Run(working, session.config, session.seed, session.trainer.updates, session.trainer.episodes, session.kept)
+    if working != folder and not (run.failed and metrics.best_success_rate(folder) >= FAILED_BELOW):
+        replace_run(folder)
+        run = replace(run, folder=folder, config=with_map_in(run.config, folder))
+    return replace(run, unwritten=tuple(metrics.write_reports(run.folder, session)))
 
 
 def _slices(session: Session, stop: threading.Event) -> Iterator[None]:
@@ -169,15 +221,18 @@ def _slices(session: Session, stop: threading.Event) -> Iterator[None]:
 
 
 def _save(folder: Path, header: Header, session: Session) -> None:
-    _write_results(folder, header, session)  # First, since a disk with no room for the replay may have room for these.
-    save_checkpoint(folder, Checkpoint(header, session.state()))
+    try:  # First, since a disk with no room for the replay may have room for these.
+        _write_policy(folder, header, session)
+        if not session.finished:
+            metrics.write_reports(folder, session)
+    finally:
+        save_checkpoint(folder, Checkpoint(header, session.state()))
 
 
-def _write_results(folder: Path, header: Header, session: Session) -> None:
+def _write_policy(folder: Path, header: Header, session: Session) -> None:
     if session.best is not None:
         policy = to_policy(session.best, session.config, {"seed": header.seed, "terms": header.terms})
         write_atomically(folder / POLICY_FILE, policy.model)
-    metrics.write_tables(folder, session)
 
 
 @contextmanager

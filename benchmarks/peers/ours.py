@@ -24,7 +24,7 @@ def command(*arguments):
 
 def warm_up():
     with tempfile.TemporaryDirectory() as folder:
-        return command("train", "--out", folder, "--set", "learner.updates=10")
+        return command("train", "--out", folder, "--set", "learner.updates=10", "--set", "episode.passes=1")
 
 
 def policy():

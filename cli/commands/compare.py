@@ -3,6 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from raydrive.sim.errors import RaydriveError
+
 from ..options import Episodes, Json, Overrides, Terms
 from ..output import note, print_json, print_table, progress_bar
 
@@ -51,6 +53,8 @@ def command(
         print_json(comparison)
     else:
         _print_comparison(comparison)
+    if missing := [result.name for result in comparison.results if not result.seeds]:
+        raise RaydriveError(f"Every run of {', '.join(missing)} failed, so the comparison is incomplete.")
 
 
 def _print_comparison(comparison: "Comparison") -> None:

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from raydrive.sim.errors import InputError, command_line
 
@@ -13,7 +13,7 @@ from ..viewing import Record, linger, training_window
 
 if TYPE_CHECKING:
     from raydrive.agent.runs import Session
-    from raydrive.agent.runs.training import Watcher
+    from raydrive.agent.runs.training import Run, Watcher
 
 
 def command(
@@ -54,17 +54,42 @@ def command(
                 )
         if json:
             facts = {"out": run.folder, "policy": run.policy_path, "seed": run.seed}
-            print_json(run.kept._asdict() | facts | {"updates": run.updates, "episodes": run.episodes})
-        else:
-            episodes = run.config.learner.check_episodes
-            print(
-                f"Saved {run.policy_path}: {run.kept.passed_mean:.1f} passes on average in {episodes} unseen episodes."
+            print_json(
+                run.kept._asdict() | facts | {"updates": run.updates, "episodes": run.episodes, "failed": run.failed}
             )
+        elif not run.failed:
+            print(f"Saved {run.policy_path}: {_score(run)}.")
             print(f"Next:\n  {command_line('eval', run.folder)}\n  {command_line('watch', run.folder)}")
+        _note_shortcomings(run, terms)
         if window:
             linger(window)
     if record:
         note(f"Saved {record}")
+    if run.failed:
+        raise Exit(1)
+
+
+def _score(run: "Run") -> str:
+    return (
+        f"{run.kept.passed_mean:.1f} passes on average in {run.config.learner.check_episodes} unseen episodes, "
+        f"of which {run.kept.success_rate:.0%} were a success and {run.kept.crash_rate:.0%} crashed"
+    )
+
+
+def _note_shortcomings(run: "Run", terms: Path | None) -> None:
+    from raydrive.agent.runs import FIT_FROM
+    from raydrive.agent.runs.folder import REPLACEMENT_FOLDER
+
+    for path in run.unwritten:
+        again = command_line("train", "--resume", run.folder, *(["--terms", terms] if terms else []))
+        note(f"{path} could not be written. If another program has it open, close it, and run: {again}")
+    if run.failed:
+        note(f"error: The policy has not learnt to drive: {_score(run)}. It is kept as {run.policy_path}.")
+        if run.folder.name == REPLACEMENT_FOLDER:
+            note(f"The old run in {run.folder.parent} did better, so it has not been replaced.")
+        note("Raise learner.updates, or look for a flaw in the reward with `raydrive audit`.")
+    elif run.kept.success_rate < FIT_FROM:
+        note("This policy fails in most episodes, so it is not fit to drive a robot.")
 
 
 def _review(source: str, overrides: list[str] | None, terms: Path | None) -> None:

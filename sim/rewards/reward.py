@@ -50,7 +50,7 @@ def _checked(name: str, term: Term) -> Term:
             with np.errstate(all="ignore"):
                 given = term(facts)
                 amount = np.asarray(given, np.float32)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"The reward term {name!r} failed{_failure(error, term, facts)}") from error
         shape = facts.happened.shape
         if amount.shape not in (shape, shape[1:], ()):
@@ -63,7 +63,7 @@ def _checked(name: str, term: Term) -> Term:
     return checked
 
 
-def _failure(error: Exception, term: Term, facts: Facts) -> str:
+def _failure(error: BaseException, term: Term, facts: Facts) -> str:
     text = describe(error, term.__code__.co_filename if hasattr(term, "__code__") else "")
     if isinstance(error, AttributeError) and error.obj is facts:
         return f"{text} {suggest(str(error.name), [name for name in dir(facts) if name[0] != '_'])}"

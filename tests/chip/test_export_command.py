@@ -55,7 +55,7 @@ def test_a_damaged_policy_is_refused_and_nothing_is_written(tmp_path, monkeypatc
     with pytest.raises(InputError, match=r"damaged.*passes fell.*--float32"):
         export.command("classic", tmp_path / "c", export.Format.C, episodes=20)
     with pytest.raises(InputError, match="damaged"):
-        firmware.command(tmp_path / "sketch", mode=Mode.STANDALONE, episodes=20)
+        firmware.command(tmp_path / "sketch", "classic", Mode.PROCESSOR, episodes=20)
     assert not list(tmp_path.iterdir())
 
 

@@ -1,6 +1,7 @@
 """Whole comparisons, on tiny runs."""
 
 import base64
+import json
 import re
 import shutil
 import socket
@@ -18,7 +19,7 @@ from raydrive.agent.lab.comparing.trial import Job, Trial, run_job
 from raydrive.agent.lab.comparing.variants import like_for_like, variants
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError, LinkError
-from support.tools import missing, raydrive_json
+from support.tools import missing, raydrive
 
 TINY = {
     "learner.updates": 300,
@@ -128,11 +129,25 @@ def test_the_command_sweeps_and_outlives_a_diverging_run(tmp_path):
         "--workers",
         1,
     ]
-    result = raydrive_json("compare", "classic", *settings, *sweep, "--out", tmp_path)
+    done = raydrive("compare", "classic", *settings, *sweep, "--out", tmp_path, "--json", status=1)
+    assert "Every run of classic learner.learning_rate=1e6 failed" in done.stderr
+    result = json.loads(done.stdout)
     diverged, sound = result["results"]
     assert (diverged["name"], diverged["iqm"]) == ("classic learner.learning_rate=1e6", None)
     assert "diverged" in result["failed"][0]["error"]
     assert (sound["iqm"], sound["ci"]) == (sound["passes"][0], [None, None])
+
+
+def test_a_report_is_replaced_only_by_one_with_all_of_its_runs(tmp_path):
+    def report(seeds, gamma):
+        settings = TINY | {"learner.updates": 20, "learner.gamma": gamma}
+        return compare(["classic"], tmp_path, seeds, episodes=2, overrides=settings, workers=1).report
+
+    first = report(1, 0.9)
+    page = first.read_bytes()
+    second = report(1, 0.8)
+    assert first.read_bytes() == page != second.read_bytes()
+    assert report(2, 0.8) == second
 
 
 def test_a_term_that_pays_nothing_changes_nothing(tmp_path):

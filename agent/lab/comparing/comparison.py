@@ -1,9 +1,10 @@
 """Doing the runs that a comparison still lacks, and summing them up."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, as_completed
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,6 +27,7 @@ from .trial import Job, Trial, run_job
 from .variants import Sweep, like_for_like, variants
 
 REPORT_FILE, RUNS_FOLDER = "report.html", "runs"
+RUNS_LISTED = re.compile(rb"<!-- runs: ([^>]*) -->\s*$")
 MAX_SEEDS, MAX_RUNS = 1000, 10_000
 
 
@@ -95,9 +97,24 @@ def compare(
         failed = [Failure(name, job.seed, errors[job.key]) for name in plan for job in plan[name] if job.key in errors]
         results = [Result.of(entry) for entry in entries]
         pairs = [pair for two in combinations(results, 2) if (pair := Pair.of(*two))]
-        write_atomically(report, render_report(entries, results, pairs, failed, episodes, notes))
+        report = _report_path(folder, set(trials))
+        page = render_report(entries, results, pairs, failed, episodes, notes)
+        write_atomically(report, f"{page}<!-- runs: {' '.join(sorted(trials))} -->\n")
     cpu_s = sum(trial.cpu_s for trial in trials.values())
     return Comparison(results, pairs, failed, len(trials) - reused, reused, cpu_s, report, notes)
+
+
+def _report_path(folder: Path, runs: set[str]) -> Path:
+    """report.html, or else report-2.html and so on. A report is replaced only by one that has all of its runs."""
+
+    def may_take(path: Path) -> bool:
+        if not path.exists():
+            return True
+        listed = RUNS_LISTED.search(path.read_bytes())
+        return listed is not None and runs.issuperset(listed[1].decode("ascii", "replace").split())
+
+    paths = (folder / (REPORT_FILE if number == 1 else f"report-{number}.html") for number in count(1))
+    return next(filter(may_take, paths))
 
 
 def _run_all(
