@@ -140,16 +140,16 @@ class Loop:
         supervisor.watch(perf_counter(), self._pace.proven)
         scan, held = sample.scan_m, bool(supervisor.cause) or sample.recorded_latch
         action = self._controller.command(bare=not self._motors.takes_velocity, halt=held or scan is None)
-        decided = perf_counter()
         sent = supervisor.send(self._controller.velocity, None if action == STOP else action)
         # All else waits until the command is on its way.
+        answered = self._motors.encoded or perf_counter()
         if scan is None or not held:
             self._stopped_for = self._why_stopped(scan) if action == STOP else ""
         if supervisor.cause:
             self._report_latch("" if self._remote.stopped else self._stopped_for)
         stop = STALE if scan is None else LATCHED if held else GUARD if action == STOP else ""
         if self._rig and (scan is not None or self.report.steps):
-            latency_s = math.nan if scan is None else max(decided, self._motors.encoded) - sample.arrived
+            latency_s = math.nan if scan is None else answered - sample.arrived
             self._account(sample, action, stop, sent.armed and not held, latency_s)
 
     def _observe(self, sample: Sample) -> None:
@@ -262,6 +262,7 @@ class Loop:
         self._report_latch()
         self._notify(f"{error} Waiting for it to come back.")
         while not self._remote.quitting:
+            time.sleep(RETRY_S)
             with suppress(LinkError):
                 for device in self._devices:
                     device.reconnect()
@@ -270,4 +271,3 @@ class Loop:
                 self.report.reconnects += 1
                 self._notify("The link is back. The motors stay stopped until they are armed again.")
                 return
-            time.sleep(RETRY_S)

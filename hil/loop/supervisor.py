@@ -77,18 +77,18 @@ class Supervisor:
                 self._on(Event.TRIP, "a gap between commands")
             elif self.phase is Phase.PAUSED and now_s - self._moved_until_s >= LATCH_S:
                 self._on(Event.TRIP, f"a stop of more than {LATCH_S:g} s")
-        if proven and self._arm:
+        if self.phase not in _ARMED and proven and self._arm:
             self._on(Event.ENABLE)
 
     def send(self, velocity: Velocity, action: int | None) -> Setpoint:
         """Pass a decision on to the motors, or a stop in its place. An action of None is a stop. Returns what went."""
-        if self.phase is Phase.MOVING:
+        if moving := self.phase is Phase.MOVING:
             self._moved_until_s = self._now_s
-        self._on(Event.PAUSE if action is None else Event.MOVE)
-        if self.phase is Phase.MOVING:
-            setpoint = Setpoint(velocity, action, True)
-        else:
-            setpoint = PAUSED if self.phase in _ARMED else DISARMED
+        if action is None or not moving:
+            self._on(Event.PAUSE if action is None else Event.MOVE)
+            moving = self.phase is Phase.MOVING
+        stop = PAUSED if self.phase in _ARMED else DISARMED
+        setpoint = Setpoint(velocity, action, True) if moving else stop
         self._sent_s = self._now_s
         self._motors.send(setpoint)
         return setpoint

@@ -63,6 +63,7 @@ class BoardSource(Sensors, Motors):
         self.live = not info.lockstep
         self.rig = Rig.of(info)
         self._oldest = min(int((2 * info.refresh_ms / 1000 + 3 * info.period_s) / AGE_STEP_S), 254)
+        self._young = bytes(range(self._oldest + 1))
 
     def check(self, policy: "Policy") -> str | None:
         if self.info.resident:
@@ -112,11 +113,11 @@ class BoardSource(Sensors, Motors):
             self.bad_frames = self._decoder.bad_frames
         samples = []
         for message in messages:
-            if isinstance(message, Scan | Info) and message.session != self._session:
-                raise LinkError(f"The board on {self.name} has reset. If its motors were starting, check its power.")
-            if isinstance(message, Scan):
+            if isinstance(message, Scan) and message.session == self._session:
                 if message.seq != self._seq:
                     samples.append(self._accept(message))
+            elif isinstance(message, Scan | Info) and message.session != self._session:
+                raise LinkError(f"The board on {self.name} has reset. If its motors were starting, check its power.")
             elif isinstance(message, Pong) and message.token == self._pinged[0]:
                 self.round_trips_s.append(self._arrived - self._pinged[1])
         if not samples:
@@ -183,7 +184,7 @@ class BoardSource(Sensors, Motors):
             raise Ended
         time_s = self.frames * self.info.period_s
         self.frames += 1
-        if max(scan.ages) > self._oldest:  # A sensor has frozen, and the board is repeating its last reading.
+        if scan.ages.strip(self._young):  # A sensor has frozen, and the board is repeating its last reading.
             scan.ranges_m[np.frombuffer(scan.ages, np.uint8) > self._oldest] = np.nan
         return Sample(scan.ranges_m, time_s, self._arrived)
 
