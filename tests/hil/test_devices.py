@@ -123,6 +123,7 @@ def test_new_sensors_that_fall_silent_stop_the_motors_and_latch_them(reckless):
     remote = Remote()
     assert drive(reckless, robot := Fading(), arm=True, remote=remote).latched_by
     assert np.count_nonzero(robot.forward) == 1
+    assert not robot.sent[0].armed  # One scan says nothing of their rate.
 
 
 @pytest.mark.parametrize(("options", "stops"), [({}, True), ({"reflex": False}, False)])
