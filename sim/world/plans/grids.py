@@ -12,15 +12,17 @@ from ...errors import InputError
 from ...seeds import CHECKS_FROM, TRAINING_FROM
 from ..kernels.chance import episode_shares
 from .furnishing import furnish, shape_of
+from .homes import homes
 from .maps import Frame, read_map
 
 if TYPE_CHECKING:
     from .floors import Floor
 
 MOST_PLANS = 256  # For each of users, checks and training.
-MOST_CELLS = 2**25  # In all the plans of one of those, so large rooms come in fewer.
+MOST_CELLS = {"open": 2**25, "home": 2**26}  # In all the plans of one of those, so large rooms come in fewer.
 STARTS = 256  # In each plan.
 ELBOW_ROOM_M = 0.4  # Around a vehicle at its start, where the floor has that much.
+CONNECTED_SHARE = 0.8  # Of the places in a home where the vehicle fits, it can get to this many.
 
 _PLAN, _START, _HEADING = range(100, 103)  # Clear of the numbers of the settings that an episode draws.
 
@@ -40,12 +42,16 @@ class OccupancyGrids:
         self.frame = drawn.frame if drawn else Frame()
         self._needed = self._vehicle.reach_m / self.cell_m + 0.5
         shape = drawn.floor.shape if drawn else shape_of(self._room)
-        self._each = 0 if drawn else min(max(MOST_CELLS // math.prod(shape), 1), MOST_PLANS)
+        self._each = 0 if drawn else min(max(MOST_CELLS[self._room.layout] // math.prod(shape), 1), MOST_PLANS)
         count = 3 * self._each or 1
         self.clearance: Array = np.zeros((count, *shape), np.uint8)
         self._starts = np.zeros((count, STARTS, 2))
         self._ready, self._lock = np.zeros(count, bool), Lock()
-        self._mapped = self._prepare(0, drawn.floor) if drawn else None
+        self._mapped: Floor | None = None
+        if drawn:
+            clearance = _clearance(drawn.floor)
+            self._mapped = self._find_floor(clearance)
+            self._prepare(0, clearance, self._mapped)
         # A run that has trained on a map must still open.
         if self._mapped and self._mapped.doubt and self._room.map_sha256 is None:
             raise InputError(f"The floor in {self._room.map} is in doubt: {self._mapped.doubt}")
@@ -56,7 +62,7 @@ class OccupancyGrids:
         plans = owner * self._each + (episode_shares(seeds, _PLAN) * self._each).astype(np.int64)
         with self._lock:
             for plan in set(plans[~self._ready[plans]].tolist()):
-                self._prepare(plan, furnish(self._room, self._vehicle, np.random.default_rng(plan)))
+                self._prepare(plan, *self._generate(np.random.default_rng(plan)))
         places = self._starts[plans, (episode_shares(seeds, _START) * STARTS).astype(np.int64)]
         any_way = 0 if isinstance(self._vehicle, Slider) else math.tau
         return plans, np.column_stack([places, any_way * episode_shares(seeds, _HEADING)])
@@ -65,24 +71,35 @@ class OccupancyGrids:
         """What the vehicle can get to in a plan: the map, or one that `starts` has given."""
         return self._mapped or self._find_floor(self.clearance[plan])
 
-    def _prepare(self, plan: int, free: Bools) -> "Floor":
-        from scipy import ndimage
+    def _generate(self, generator: np.random.Generator) -> tuple[Array, "Floor"]:
+        room, vehicle = self._room, self._vehicle
+        for free in homes(room, vehicle, generator) if room.layout == "home" else [furnish(room, vehicle, generator)]:
+            clearance = _clearance(free)
+            if fits := np.count_nonzero(clearance > self._needed):
+                floor = self._find_floor(clearance)
+                if np.count_nonzero(floor.centres) >= CONNECTED_SHARE * fits:
+                    return clearance, floor
+        return clearance, self._find_floor(clearance)
 
-        # The edge of the plan is a wall too.
-        clearance = ndimage.distance_transform_cdt(np.pad(free, 1), "chessboard")[1:-1, 1:-1]
-        floor = self._find_floor(clearance)
+    def _prepare(self, plan: int, clearance: Array, floor: "Floor") -> None:
         roomy = clearance * floor.centres
         cells = np.flatnonzero(roomy >= min(self._needed + ELBOW_ROOM_M / self.cell_m, roomy.max()))
-        rows, columns = np.unravel_index(np.random.default_rng(plan).choice(cells, STARTS), free.shape)
+        rows, columns = np.unravel_index(np.random.default_rng(plan).choice(cells, STARTS), clearance.shape)
         self._starts[plan] = (np.column_stack([columns, rows]) + 0.5) * self.cell_m
         self.clearance[plan] = np.minimum(clearance, 255)
         self._ready[plan] = True
-        return floor
 
     def _find_floor(self, clearance: Array) -> "Floor":
         from .floors import find_floor  # It brings SciPy, which a course with no plan can do without.
 
         return find_floor(clearance, math.floor(self._needed), self.cell_m, self._room, self.map)
+
+
+def _clearance(free: Bools) -> Array:
+    from scipy import ndimage
+
+    # The edge of the plan is a wall too.
+    return ndimage.distance_transform_cdt(np.pad(free, 1), "chessboard")[1:-1, 1:-1]
 
 
 def mapped_grid(config: Config) -> OccupancyGrids | None:
