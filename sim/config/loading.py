@@ -33,6 +33,7 @@ _GOES_WITH: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_SIZES, ("practice.course.spacing_m",)),
     "sensors.count": ("sensors.angles_deg", "sensors.mounts_m"),
     "vehicle.kind": ("practice.vehicle", "guard.sector_deg"),
+    "course.map": ("course.floor_shade",),
     "course.kind": ("practice.course", "guard.sector_deg"),
 }
 
@@ -108,6 +109,8 @@ def _parse(path: Path) -> Tables:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. `raydrive presets classic` prints one.") from None
+    if not tables:
+        raise InputError(f"{path} has no settings in it. `raydrive presets classic` prints a config to start from.")
     return dict(plain(tables))
 
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from raydrive.agent import train
 from raydrive.agent.lab import compare
+from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.world.plans import Frame, OccupancyGrids, read_map
 from support.scenes import scenario
@@ -94,6 +95,17 @@ def test_shades_in_doubt_are_refused_with_the_setting_that_reads_them(grey, tmp_
 def test_a_floor_in_doubt_is_refused_with_the_cause(grey, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         OccupancyGrids(config_of(tmp_path, grey))
+
+
+def test_a_scan_is_not_confined_to_a_cupboard_at_its_origin(tmp_path):
+    grey = np.full((400, 400), 205, np.uint8)
+    grey[10:50, 10:50] = grey[60:390, 10:390] = 254
+    assert OccupancyGrids(config_of(tmp_path, grey, [-1.5, -18.5, 0])).floor().area_m2 == pytest.approx(16.5 * 19)
+
+
+def test_a_shade_that_was_set_for_one_picture_does_not_carry_over_to_another(tmp_path):
+    config = config_of(tmp_path, house(floor=190), floor_shade=150)
+    assert load_config(config, {"course.map": "other.yaml"}).course.floor_shade is None
 
 
 def test_a_doubt_stops_new_work_but_not_a_run_that_has_trained_on_the_map(tmp_path):

@@ -131,3 +131,9 @@ def test_any_overrides_load_or_are_refused_clearly(name, data):
     with contextlib.suppress(InputError):
         config = load_config(name, [f"{key}={value}" for key, value in pairs])
         assert "extends" in to_toml(config)
+
+
+def test_an_empty_file_is_not_taken_for_classic(tmp_path):
+    (tmp_path / "mine.toml").write_text("\n")
+    with pytest.raises(InputError, match="no settings"):
+        load_config(tmp_path / "mine.toml")

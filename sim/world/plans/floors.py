@@ -96,7 +96,9 @@ def _at_origin(labels: Array, likely_m2: Array, margin: int, drawn: FloorMap) ->
         return 0
     near = labels[max(row - margin, 0) : row + margin + 1, max(column - margin, 0) : column + margin + 1].ravel()
     label = int(near[likely_m2[near].argmax()])
-    return label if likely_m2[label] >= min(ROOM_M2, INDOOR_SHARE * likely_m2.max()) else 0
+    least_m2 = INDOOR_SHARE * likely_m2.max()
+    # The robot that made a scan got out of where it began, so a small part shut off there is a flaw of the map.
+    return label if likely_m2[label] >= (least_m2 if drawn.scanned else min(least_m2, ROOM_M2)) else 0
 
 
 def _dark_floor(floor: Floor, shades: Array, enclosed: bool) -> str | None:
