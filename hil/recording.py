@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
@@ -47,8 +47,7 @@ class Recorder:
         self._row = f"{FORMAT_VERSION},%.6f,%d,%s,%d,%d,%d,%d,%.1f{',%.6g' * len(ACTIONS)},{settings}"
         self._row += ",%.6g" * rig.channels + "\n"
         self._no_scan = [math.nan] * rig.channels
-        self._file = self.path.open(self._mode)  # type: ignore[assignment]
-        self._write(",".join([*COLUMNS, *(RANGE + name for name in names)]) + "\n")
+        self._header = ",".join([*COLUMNS, *(RANGE + name for name in names)]) + "\n"
 
     def add(
         self,
@@ -70,8 +69,9 @@ class Recorder:
                 self._file.close()
 
     def _write(self, text: str) -> None:
-        assert self._file
         try:
+            if self._file is None:  # Only now, so that a run with no scan leaves an older recording whole.
+                self._file, text = cast(BinaryIO, self.path.open(self._mode)), self._header + text
             self._file.write(text.encode())
             self._file.flush()
         except OSError as error:

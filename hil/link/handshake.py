@@ -23,7 +23,8 @@ def shake_hands(port: Port, decoder: Decoder, old_session: int = NO_SESSION) -> 
     # The system's generator, so that a user's seed cannot make two runs share a session.
     session = (old_session + random.SystemRandom().randrange(0xFFFE)) % 0xFFFF + 1
     bad_frames, deadline, repeat = decoder.bad_frames, time.monotonic() + port.settings.timeout_s, 0.0
-    while (now := time.monotonic()) < deadline:
+    decoder.bad_info = ""
+    while (now := time.monotonic()) < deadline and not decoder.bad_info:
         if now >= repeat:
             port.write(encode(Hello(session)))
             repeat = now + REPEAT_S
@@ -38,4 +39,9 @@ def shake_hands(port: Port, decoder: Decoder, old_session: int = NO_SESSION) -> 
             if isinstance(message, Info) and message.session == session:
                 decoder.bad_frames = bad_frames  # A boot banner is not a fault of the link.
                 return Greeting(message, messages[index + 1 :])
+    if decoder.bad_info:
+        raise InputError(
+            f"The board on {port.name} answers, so the wiring is sound, but its Info has a bad field: "
+            f"{decoder.bad_info}. Mend that in its firmware."
+        )
     raise LinkError(explain_silence(port.name, port.baud, port.sample, "native"))

@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from raydrive.sim.arrays import Floats
+from raydrive.sim.arrays import Bools, Floats
+from raydrive.sim.config import load_config
+from raydrive.sim.errors import InputError
+from raydrive.sim.pilot import Spec
+from raydrive.sim.pilot.guard import stop_weights, too_blind
 
 from ..advice import episode_at, signed
+from ..beams import list_angles
 from ..devices import Rig
 
 MIN_SCANS = 30
@@ -17,6 +22,7 @@ SIGMAS_A_MAD = 1.4826
 BLOCK = 10  # Noise averages out over so many readings, and motion does not.
 LEAST_MOTION_M = 0.05
 MOST_NOISE_M = 0.15
+MOST_UNKNOWN_SHARE = 0.5
 # What no recording shows starts as on `rover-sonar`, whose speed is a board's default limit.
 RADIUS_M, SPEED_M_S, PROGRESS_REWARD = 0.12, 0.3, 0.5
 PROMPTS = {
@@ -36,7 +42,7 @@ def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, An
     if len(scans_m) < MIN_SCANS:
         raise NoFit(f"it takes at least {MIN_SCANS} scans")
     unknown = np.isnan(scans_m)
-    dead = unknown.all(axis=0)
+    dead: Bools = np.all(unknown, axis=0)
     channels = [known for column in scans_m.T if len(known := column[~np.isnan(column)]) >= BLOCK]
     facing = [readings for readings in channels if np.isfinite(readings).mean() > 0.5]
     if not facing:
@@ -67,7 +73,21 @@ def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, An
     }
     if rate_hz and 0.2 <= rate_hz <= 1000:
         tables["episode"] = episode_at(rate_hz)
+    _check_drivable(tables, dead, unknown_share)
     return tables
+
+
+def _check_drivable(tables: dict[str, Any], dead: Bools, unknown_share: float) -> None:
+    try:
+        spec = Spec.of(load_config(tables["extends"], {key: tables[key] for key in tables.keys() - {"extends"}}))
+    except InputError as error:
+        raise NoFit(f"the result would not be a valid config ({error})") from None
+    angles = spec.sensors.angles_deg
+    if too_blind(dead, stop_weights(spec)):
+        where = list_angles([angles[channel] for channel in np.flatnonzero(dead)])
+        raise NoFit(f"there is no reading at {where} degrees, so the guard would never let it drive")
+    if unknown_share > MOST_UNKNOWN_SHARE:
+        raise NoFit(f"{unknown_share:.0%} of the readings are unknown, so the guard would seldom let it drive")
 
 
 def to_toml(tables: dict[str, Any]) -> str:

@@ -107,6 +107,7 @@ class Decoder:
     def __init__(self) -> None:
         self.frames = 0
         self.bad_frames = 0
+        self.bad_info = ""  # What was wrong with the last Info that came undamaged and yet made no sense.
         self._pending = b""
         self._channels = 0  # Known once an Info has passed; from then on a scan must have just that many.
         self._metres = _metres(CLEAR_MM - 1)
@@ -149,13 +150,23 @@ class Decoder:
     def _info(self, data: bytes) -> Info | OtherVersion:
         if len(data) >= 4 and data[1] != VERSION:
             return OtherVersion(data[1])
+        self.bad_info = "its length does not fit its fields"
         _, _, session, vehicle, lockstep, period_us, refresh_ms, watchdog_ms, *rest = _INFO.unpack_from(data)
         forward, right, turn, min_mm, max_mm, count = rest
         angles, tail = np.frombuffer(data[:-2], _U16, count, _INFO.size), data[_INFO.size + 2 * count : -2]
-        sized = 0 < count <= MAX_CHANNELS
-        if not (
-            sized and angles.max() < 36000 and min_mm < max_mm < CLEAR_MM and lockstep < 2 and period_us * watchdog_ms
-        ):
+        faults = {
+            f"its vehicle is {vehicle}, which is no known kind": vehicle > max(VehicleKind),
+            f"its lockstep is {lockstep}, not 0 or 1": lockstep > 1,
+            "its period is 0": not period_us,
+            "its watchdog is 0": not watchdog_ms,
+            f"its minimum range ({min_mm} mm) is not below its maximum range ({max_mm} mm)": min_mm >= max_mm,
+            f"its maximum range is {max_mm} mm, and must be below {CLEAR_MM}": max_mm >= CLEAR_MM,
+            f"it has {count} channels, not 1 to {MAX_CHANNELS}": not 0 < count <= MAX_CHANNELS,
+            "an angle is not from 0 to 35999 hundredths of a degree": (angles >= 36000).any(),
+            "what follows its angles describes no policy": bool(tail) and not _is_resident(tail),
+        }
+        self.bad_info = next((fault for fault, found in faults.items() if found), "")
+        if self.bad_info:
             raise ValueError("implausible description")
         info = Info(
             session=session,
@@ -186,10 +197,12 @@ def _command(data: bytes) -> Command:
     return Command(session, seq, arm == ARM, action, (forward, right, turn))
 
 
+def _is_resident(tail: bytes) -> bool:
+    return len(tail) == _RESIDENT.size and tail[0] in tuple(Mode) and max(tail[1:3]) <= 1
+
+
 def _resident(tail: bytes) -> Resident:
     mode, sound, float32, policy_id, weights_id = _RESIDENT.unpack(tail)
-    if sound > 1 or float32 > 1:
-        raise ValueError("implausible policy")
     return Resident(Mode(mode), bool(sound), bool(float32), policy_id, weights_id)
 
 

@@ -15,6 +15,7 @@ from ..advice import for_layout, recipe_of
 from ..beams import BeamMap, list_angles
 from ..devices import DISARMED, TOO_SLOW, Ended, Motors, Rig, Sample, Sensors, Setpoint
 from ..link.handshake import shake_hands
+from ..link.limits import check_limits
 from ..link.port import Port
 from ..onboard import check_onboard
 from ..protocol import (
@@ -69,9 +70,12 @@ class BoardSource(Sensors, Motors):
         if self.info.resident:
             check_onboard(self.info.resident, policy, self.name)
         self._check_fit(policy)
+        notices = [check_limits(self.info, policy.spec.vehicle, f"The board on {self.name}")]
         if self.info.resident:
-            return "This board decides for itself. The host only starts and stops it; the counts below are the host's."
-        return None
+            notices.append(
+                "This board decides for itself. The host only starts and stops it; the counts below are the host's."
+            )
+        return " ".join(filter(None, notices)) or None
 
     def _check_fit(self, policy: "Policy") -> None:
         info, spec, kind = self.info, policy.spec, self.info.vehicle.name.lower()

@@ -107,8 +107,12 @@ def test_probe_records_a_sketch_and_fits_a_config_to_the_recording(tmp_path):
         found = raydrive_json("probe", "--port", sketch.port, *text, "--steps", 40, "--record", record)
     assert (found["ranges_m"], found["dead_channels"]) == ([0.34, "clear", "unknown"], [2])
     assert "add --zero clear" in found["advice"]
+    assert "record again with --zero clear" in raydrive("probe", "--replay", record).stdout
+    with Talker(b"L 34, F 8190, R 0\r\n", 0.01) as sketch:
+        again = "--zero", "clear", "--steps", 40, "--record", record, "--force"
+        found = raydrive_json("probe", "--port", sketch.port, *text, *again)
     shown = raydrive("probe", "--replay", record, "--out", config).stdout
-    assert all(part in shown for part in ("noise_m = 0.0", " -45.0 ", "record again with --zero clear"))
+    assert all(part in shown for part in ("noise_m = 0.0", " -45.0 "))
     assert "record again" in raydrive("probe", "--replay", record, "--zero", "clear", status=2).stderr
     prompted = {line.split()[0] for line in config.read_text().splitlines() if "# Enter yours" in line}
     assert prompted == {"radius_m", "max_speed_m_s", "mount_radius_m", "beam_deg"}
