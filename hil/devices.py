@@ -36,6 +36,13 @@ class Rig(NamedTuple):
         return self.channels == 360
 
 
+class Fields(NamedTuple):
+    """Where things stand in a line of text. Each is a field's number, as --columns counts, and any name that it has."""
+
+    channels: list[str]
+    others: list[str]  # Those that are not ranges.
+
+
 class Sample(Struct, gc=False):
     """What the sensors knew at one moment."""
 
@@ -129,6 +136,11 @@ class Sensors(Device, ABC):
     def motors(self) -> Motors:
         """The motors that came with these sensors, and are closed with them."""
         return self if isinstance(self, Motors) else NoMotors()
+
+    @property
+    def fields(self) -> Fields | None:
+        """None unless the scans come as text."""
+        return None
 
     def time_of(self, sample: Sample) -> float | None:
         return sample.arrived if self.live else sample.time_s

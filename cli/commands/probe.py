@@ -90,7 +90,8 @@ def command(
         elif replay:
             note(f"No sensor config was fitted: {found.no_config}.")
     if out and not found.config:
-        raise InputError(f"No sensor config could be fitted: {found.no_config}. Record the rig at rest, near walls.")
+        cure = "Record the rig at rest, near walls, with its sensors working"
+        raise InputError(f"No sensor config could be fitted: {found.no_config}. {cure}.")
     if out and found.config:
         write_atomically(out, to_toml(found.config))
         spacing = "" if found.angles_deg else " With no --angles, it spaces the sensors evenly."
@@ -124,13 +125,19 @@ def _describe(found: "Findings") -> str:
     lines = [", ".join([f"{found.frames:,} frames", f"{found.bad_frames:,} bad", *known])]
     lines += [f"A bad frame: {found.problem}"] if found.problem else []
     lines += [str(found.standalone)] if found.standalone else []
-    lines.append("channel   angle   range, m  unknown")
+    fields = (
+        [f"  {field[:30]}" for field in ("field", *found.fields)] if found.fields else [""] * (len(found.ranges_m) + 1)
+    )
+    width = max(map(len, fields))
+    lines.append(f"channel{fields[0]:{width}}   angle   range, m  unknown")
     for channel, (range_m, share) in enumerate(zip(found.ranges_m, found.unknown_share, strict=True)):
         angle = f"{signed(found.angles_deg[channel]):.1f}" if found.angles_deg else "?"
         shown = range_m if isinstance(range_m, str) else f"{range_m:.3f}"
         bar = "" if isinstance(range_m, str) else "#" * round(BAR_CELLS * min(range_m / BAR_M, 1))
         remark = "dead" if channel in found.dead_channels else bar
-        lines.append(f"{channel:7} {angle:>7} {shown:>10} {share:8.0%}  {remark}".rstrip())
+        lines.append(f"{channel:7}{fields[channel + 1]:{width}} {angle:>7} {shown:>10} {share:8.0%}  {remark}".rstrip())
+    if found.other_fields:
+        lines.append(f"Fields that are not ranges: {', '.join(found.other_fields)}.")
     if found.dead_channels:
         lines.append(f"A dead channel ahead holds the motors stopped. {found.advice or ''}".rstrip())
     return "\n".join(lines)

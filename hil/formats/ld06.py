@@ -1,5 +1,9 @@
 """The LD06 and LD19 lidars: 47-byte packets of 12 points, gathered into one scan for each turn."""
 
+import re
+from collections import deque
+from collections.abc import Iterable
+
 import numpy as np
 
 from raydrive.sim.arrays import Floats
@@ -8,6 +12,7 @@ from raydrive.sim.errors import InputError
 from ..devices import Rig
 from .options import Reading
 from .parser import Parser
+from .returns import to_ranges
 
 HEADER = b"\x54\x2c"
 PACKET = np.dtype(
@@ -25,6 +30,8 @@ SIZE = PACKET.itemsize
 CHANNELS = 360  # One for each degree.
 MIN_RANGE_M = 0.05  # Nearer returns are usually the robot's own frame.
 MAX_PACKETS_A_TURN = 400  # Ten times the usual number: the motor has stalled.
+REMEMBERED_TURNS = 4
+_AS_HEX = re.compile(rb"54(?:[\s,:]*|,?\s*0x|\\x)2c(?:(?:[\s,:]*|,?\s*0x|\\x)[0-9a-f]{1,2}+){45}", re.IGNORECASE)
 
 
 def _crc_of_byte(crc: int) -> int:
@@ -43,6 +50,12 @@ def crc8(data: bytes) -> int:
     return crc
 
 
+def _spans_a_few_degrees(packet: bytes) -> bool:
+    """One in 256 stretches that begin like a packet also passes the checksum."""
+    start, end = packet[4] | packet[5] << 8, packet[42] | packet[43] << 8
+    return start <= 36_000 and (end - start) % 36_000 <= 3000
+
+
 class Ld06Parser(Parser):
     """`frames` and `bad_frames` count packets. `period_s` is the lidar's own measure of its latest turn."""
 
@@ -51,8 +64,6 @@ class Ld06Parser(Parser):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         reading.refuse_unused("a lidar", "mask", "min_range_m", "max_range_m", "angles")
-        self.frames = self.bad_frames = 0
-        self.problem = ""
         self.min_range_m = reading.min_range_m or MIN_RANGE_M
         self._reach_m = reading.max_range_m or np.inf
         if reading.angles and reading.angles.partition(":")[2].strip() not in ("1", "-1"):
@@ -68,9 +79,14 @@ class Ld06Parser(Parser):
         self._turn: list[bytes] = []
         self._whole = False  # The turn in hand was seen from its start.
         self._angle = 0
+        self._turns: deque[bytes] = deque(maxlen=REMEMBERED_TURNS)
+        self._blind = ""  # Why the newest turn shows nothing.
+        self._head = b""  # The first bytes, until a packet has come.
 
     @staticmethod
     def recognises(data: bytes) -> bool:
+        if _AS_HEX.search(data):
+            return True  # So that it is refused as that, and not as lines of ranges.
         lidar = Ld06Parser(Reading())
         lidar.feed(data)
         # One byte of checksum passes by chance now and then, so packets must make up a fair share of the data.
@@ -79,11 +95,21 @@ class Ld06Parser(Parser):
     def describe(self, channels: int) -> Rig:
         return Rig(channels, self.angles_deg, self.min_range_m)
 
+    def explain_unknown(self, channels: Iterable[int]) -> str:
+        return self._blind
+
     def feed(self, chunk: bytes) -> list[Floats]:
+        if not self.frames:
+            self._head = (self._head + chunk[:1024])[-2048:]
+            if _AS_HEX.search(self._head):
+                raise InputError(
+                    "These are a lidar's packets written as hex text. raydrive reads the raw bytes: "
+                    "capture those, or convert the text, as `xxd -r -p` does."
+                )
         data, at, scans = self._tail + chunk, 0, []
         while at + SIZE <= len(data):
             packet = data[at : at + SIZE]
-            if packet.startswith(HEADER) and crc8(packet) == 0:
+            if packet.startswith(HEADER) and crc8(packet) == 0 and _spans_a_few_degrees(packet):
                 # Before the first packet, a part of one is only the place at which the stream was joined.
                 self._count_bad(self._skipped > SIZE // 2 if self.frames else 0)
                 self.frames, self._skipped = self.frames + 1, 0
@@ -115,14 +141,20 @@ class Ld06Parser(Parser):
         return scans
 
     def _scan(self) -> Floats:
-        packets = np.frombuffer(b"".join(self._turn), PACKET)
+        packets = np.frombuffer(turn := b"".join(self._turn), PACKET)
         self.period_s = 360 / max(int(packets["speed_deg_s"][-1]), 1)
-        start = packets["start"].astype(np.int64)[:, None]
-        hundredths = start + (packets["end"][:, None] - start) % 36_000 * np.arange(12) // 11
-        metres = packets["points"]["mm"] * np.float32(0.001)
-        valid = metres >= np.float32(self.min_range_m - 1e-6)
         scan = np.full(CHANNELS, np.nan, np.float32)
-        np.fmin.at(scan, (hundredths[valid] + 50) // 100 % CHANNELS, metres[valid])
+        repeated = turn in self._turns  # Each packet holds the lidar's clock, so no living turn is like another.
+        self._turns.append(turn)
+        if repeated:
+            self._blind = "The lidar repeats the same turn, timestamps and all, so its data is stale. Restart it."
+            return scan
+        start, points = packets["start"].astype(np.int64)[:, None], packets["points"].ravel()
+        hundredths = start + (packets["end"][:, None] - start) % 36_000 * np.arange(12) // 11
+        channels = (hundredths.ravel() + 50) // 100 % CHANNELS
+        metres = points["mm"] * np.float32(0.001)
+        ranges_m, covered = to_ranges(metres, points["intensity"], self._masked[channels], self.min_range_m)
+        self._blind = "The lidar sees almost nothing beyond its own robot, so it may be covered." if covered else ""
+        np.fmin.at(scan, channels, ranges_m)
         scan[scan >= self._reach_m] = np.inf
-        scan[self._masked] = np.nan
         return scan

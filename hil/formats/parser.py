@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from raydrive.sim.arrays import Floats
 
-from ..devices import Rig
+from ..devices import Fields, Rig
 from .options import Reading
 
 MIN_RANGE_M = 0.02  # That of an HC-SR04, and about that of the ToF sensors.
@@ -42,11 +42,16 @@ class Parser(ABC):
         reading = self.reading
         return Rig(channels, reading.angles_for(channels), reading.min_range_m or MIN_RANGE_M, reading.beam_deg)
 
+    @property
+    def fields(self) -> Fields | None:
+        """Where each channel stands in a line, for a format in which that can be mistaken."""
+        return None
+
     def skip_line(self) -> None:  # noqa: B027
         """The port was joined at an unknown place. A format with a checksum need do nothing."""
 
-    def refuse_miscount(self, at_last: bool) -> None:  # noqa: B027
-        """No scan has come. Raise if the options are to blame; `at_last` says that the wait is over."""
+    def refuse_unread(self) -> None:  # noqa: B027
+        """The wait for a scan is over. Raise if what came instead, or the options, are to blame."""
 
     def explain_unknown(self, channels: Iterable[int]) -> str:
         """The likely reason that these channels are unknown, and its cure."""

@@ -38,6 +38,8 @@ class Findings:
     jitter_ms: float | None = None
     round_trip_ms: float | None = None
     angles_deg: tuple[float, ...] | None = None
+    fields: list[str] | None = None  # For text, the field that each channel comes from,
+    other_fields: list[str] | None = None  # and those that are not ranges.
     ranges_m: list[float | str] = field(default_factory=list)  # The last scan, with "clear" and "unknown".
     unknown_share: list[float] = field(default_factory=list)
     dead_channels: list[int] = field(default_factory=list)
@@ -94,6 +96,8 @@ class Survey:
             if onboard := source.info.resident:
                 found.standalone = Standalone.of(onboard, source.state, source.obeyed)
         found.angles_deg = self._rig.angles_deg
+        if not self._sectors and (fields := source.fields):
+            found.fields, found.other_fields = fields
         found.ranges_m = [_plain(value) for value in scans[-1].tolist()]
         found.unknown_share = np.isnan(scans).mean(axis=0).round(4).tolist()
         found.dead_channels = np.flatnonzero(np.isnan(scans[-DEAD_SCANS:]).all(axis=0)).tolist()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from raydrive.sim.errors import InputError
 
-from ..devices import Ended, Motors, NoMotors, Rig, Sample, Sensors
+from ..devices import Ended, Fields, Motors, NoMotors, Rig, Sample, Sensors
 from ..formats import guess_format, parser_for
 from ..formats.options import Reading
 from ..formats.parser import Parser
@@ -38,10 +38,16 @@ class ReplaySource(Sensors):
     def motors(self) -> Motors:
         return NoMotors(self._takes_velocity)
 
+    @property
+    def fields(self) -> Fields | None:
+        return self._parser.fields if self._parser else None
+
     def read(self, timeout_s: float) -> list[Sample]:
         if sample := next(self._samples, None):
             return [sample]
         if self.rig is None:
+            if self._parser:
+                self._parser.refuse_unread()
             example = f" For example, {self.problem}." if self.problem else " Check --format."
             raise InputError(f"{self.name} holds no scans.{example}")
         raise Ended

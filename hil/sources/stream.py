@@ -6,7 +6,7 @@ from time import perf_counter
 
 from raydrive.sim.errors import LinkError
 
-from ..devices import Motors, NoMotors, Sample, Sensors, Setpoint
+from ..devices import Fields, Motors, NoMotors, Sample, Sensors, Setpoint
 from ..formats import guess_format
 from ..formats.parser import Parser
 from ..link.diagnosis import explain_silence
@@ -47,6 +47,10 @@ class StreamSource(Sensors):
     def motors(self) -> Motors:
         return self._motors
 
+    @property
+    def fields(self) -> Fields | None:
+        return self._parser.fields
+
     def explain_unknown(self, channels: Iterable[int]) -> str:
         return self._parser.explain_unknown(channels)
 
@@ -64,9 +68,9 @@ class StreamSource(Sensors):
             self.rig = self.rig or parser.describe(len(scans[0]))
             self._heard, self._scanned = arrived, True
             return [Sample(scan, arrived=arrived) for scan in scans]
-        overdue = arrived - self._heard > self.port.settings.timeout_s
-        parser.refuse_miscount(at_last=overdue)
-        if overdue:
+        if arrived - self._heard > self.port.settings.timeout_s:
+            if guess_format(self.port.sample) == parser.reading.format:
+                parser.refuse_unread()
             raise LinkError(self._explain())
         return []
 
@@ -85,6 +89,4 @@ class StreamSource(Sensors):
         if self._scanned:
             dropped = f" A line was dropped: {self.problem}." if self.problem else ""
             return f"{self.name} has sent no scan for {self.port.settings.timeout_s:g} s. Check its wiring.{dropped}"
-        if self.problem and expected == guess_format(self.port.sample) == "text":
-            return f"No line from {self.name} was a scan. For example, {self.problem}."
         return explain_silence(self.name, self.port.baud, self.port.sample, expected)

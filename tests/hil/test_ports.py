@@ -36,9 +36,8 @@ def terminal():
         (b"rst:0x1,boot:0x3 (DOWNLOAD_BOOT)\r\nwaiting for download\r\n", Reading(), "--no-dtr --no-rts"),
         (LINE, Reading(), "prints text.*--format text"),
         (ld06_turn(lambda _: 900), Reading(), "--format ld06"),
-        (b"12,13,14\n", Reading("text", unit="cm", columns="front"), "no column 'front'"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_the_likely_cause_of_silence_or_garbage_is_named(sent, reading, cause):
     with Talker(sent, 0.02) as board, pytest.raises(LinkError, match=cause):

@@ -68,12 +68,17 @@ def started(*args, **streams):
             process.kill()
 
 
-def ld06_turn(millimetres_at):
-    """One turn at 10 Hz: 40 packets, with a point every 0.75 degrees. The checksum is worked out bit by bit."""
+def ld06_turn(point_at, turn=0):
+    """One turn at 10 Hz: 40 packets, with a point every 0.75 degrees. The checksum is worked out bit by bit.
+
+    A point is millimetres and an intensity, or millimetres alone for a bright one.
+    """
     packets = b""
     for start in range(0, 36000, 900):
-        points = b"".join(struct.pack("<HB", millimetres_at((start + 75 * k) / 100), 200) for k in range(12))
-        body = struct.pack("<BBHH", 0x54, 0x2C, 3600, start) + points + struct.pack("<HH", start + 825, 0)
+        seen = (point_at((start + 75 * k) / 100) for k in range(12))
+        points = b"".join(struct.pack("<HB", *(it if isinstance(it, tuple) else (it, 200))) for it in seen)
+        clock_ms = (100 * turn + start // 360) % 30_000
+        body = struct.pack("<BBHH", 0x54, 0x2C, 3600, start) + points + struct.pack("<HH", start + 825, clock_ms)
         remainder = int.from_bytes(body) << 8
         while remainder >> 8:
             remainder ^= 0x14D << (remainder.bit_length() - 9)

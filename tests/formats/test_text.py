@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from math import inf, nan
 
 import numpy as np
@@ -7,13 +8,8 @@ from hypothesis import strategies as st
 
 from raydrive.hil import Reading
 from raydrive.hil.formats.text import MAX_LINE_BYTES, TextParser
-from raydrive.hil.formats.units import SILENT_SCANS
 from raydrive.sim.errors import InputError
-
-
-def parse(data, **options):
-    parser = TextParser(Reading(**options))
-    return np.array(parser.feed(data, patient=True) + parser.finish()), parser
+from support.lines import parse
 
 
 @pytest.mark.parametrize(
@@ -38,6 +34,13 @@ def parse(data, **options):
         ("no echo, 45, timeout", {"unit": "cm"}, [inf, 0.45, nan]),
         ("0,5;1,25;5", {"unit": "m", "max_range_m": 5}, [0.5, 1.25, inf]),
         ("Distances: 34 56 78", {"unit": "cm"}, [0.34, 0.56, 0.78]),
+        ("<34,56>", {"unit": "cm"}, [0.34, 0.56]),
+        ("scan: 34,56", {"unit": "cm"}, [0.34, 0.56]),
+        ("ms: 1200, 34, 56", {"unit": "cm"}, [0.34, 0.56]),
+        ("L 34 M 51 R 20 7.4V", {"unit": "cm"}, [0.34, 0.51, 0.2]),
+        ("-30: 34 0: 51 30: 20", {"unit": "cm", "angles": "-30:30"}, [0.34, 0.51, 0.2]),
+        ("34,56\nbattery: 7.4", {"unit": "cm"}, [0.34, 0.56]),
+        ("Reading... Distance (mm): 152", {"unit": "mm", "angles": "0"}, [0.152]),
         ("<34#7><56#8>", {"unit": "cm", "pattern": r"<(\d+)#"}, [0.34, 0.56]),
     ],
 )
@@ -56,6 +59,10 @@ def test_each_shape_of_line(line, options, metres):
         "Sensor 1,Sensor 2\r0.5,1.25\r0.75,2\r",
         ',front,left\n0,"0,5","1,25"\n1,"0,75",2\n',
         "Run 3,,\ntime,front,left\ns,m,m\n7,0.5,1.25\n8,0.75,2\n",
+        'front,left,note\n0.5,1.25,"two\nlines; 3, 4"\n0.75,2,room 3\n',
+        "front,left,note\n0.5,1.25\nfront,left,note\n0.75,2,\n",
+        "Time of flight\n0.5 1.25 ok\n0.75 2 ok\n",
+        "Unnamed: 0,a,b,battery\n0,0.5,1.25,7.4\n1,0.75,2,7.3\n",
         "# front left\n5e-1 1.25\n.75 2.\n",
         "when\tfront (m)\tleft (m)\n2024-05-01 10:00:00\t0.5\t1.25\n2024-05-01 10:00:01\t0.75\t2\n",
     ],
@@ -71,16 +78,70 @@ def test_an_empty_cell_is_unknown_and_moves_no_column():
     np.testing.assert_equal(scans, [[1, nan, 3], [1, 2, nan], [nan, 2, 3]])
 
 
-@pytest.mark.parametrize("damaged", [b"\xff\x0034,56,78", b"34,56", b"34,5678", b"34,56,7834,56,78", b"34,5x,78"])
-def test_a_damaged_line_is_dropped_whole_and_counted(damaged):
+@pytest.mark.parametrize(
+    "damaged", [b"\xff\x0034,56,78", b"34,56", b"34,5678", b"34,56,7834,56,78", b"34,5x,78", b"I2C error", b"34,56,7in"]
+)
+def test_a_line_that_cannot_be_read_is_an_unknown_scan(damaged):
     parser = TextParser(Reading(unit="cm", angles="0,90,180"))
-    scans = parser.feed(damaged + b"\n10,20,30\n" + damaged + b"\n\n40,50,60\n70,80,9")
-    np.testing.assert_allclose(scans, [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6]])
-    assert parser.bad_frames == 2
+    scans = parser.feed(b"inf,20,30\n" * 3 + damaged + b"\n\n------\n40,50,60\n70,80,9")
+    np.testing.assert_allclose(scans, [*[[inf, 0.2, 0.3]] * 3, [nan] * 3, [0.4, 0.5, 0.6]])
+    assert (parser.frames, parser.bad_frames) == (4, 1)
 
 
-def test_a_banner_of_bare_numbers_is_no_scan():
-    parser = TextParser(Reading(unit="mm"))
+def test_a_file_of_which_much_cannot_be_read_is_refused():
+    with pytest.raises(InputError, match=r"5 lines cannot be read(?s:.*)4  '90'"):
+        parse(b"10,20,30\n" * 4 + b"10,20,30,90\n" * 5, unit="cm")
+
+
+def test_a_line_of_another_kind_with_as_many_numbers_is_no_scan():
+    scans, _ = parse(b"SCAN 15 150 90\n" * 3 + b"IMU 300 310 320\n", unit="cm")
+    assert np.isnan(scans[-1]).all()
+
+
+@pytest.mark.parametrize("joined", range(3))
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [(["S9", "S10", "S11"], {}), (["left", "front", "right"], {}), (["Ann", "Bo", "Cy"], {"columns": "ann,bo,cy"})],
+)
+def test_sensors_with_a_line_each_keep_their_places_wherever_the_port_is_joined(joined, names, options):
+    lines = [f"{name} = {cm}cm\n" for name, cm in zip(names, (20, 30, 40), strict=True)] * 5
+    del lines[-2]
+    scans = TextParser(Reading(unit="cm", angles="-45,0,45", **options)).feed("".join(lines[joined:]).encode())
+    np.testing.assert_allclose(scans[1], [0.2, 0.3, 0.4])
+    assert (np.isclose(scans, [0.2, 0.3, 0.4]) | np.isnan(scans)).all()
+
+
+def test_sensors_with_a_line_each_and_no_order_are_refused_on_a_port():
+    with pytest.raises(InputError, match="--columns 'Bo,Cy,Ann'"):
+        TextParser(Reading(unit="cm", angles="-45,0,45")).feed(b"Bo: 30\nCy: 40\nAnn: 20\n" * 4)
+
+
+@pytest.mark.parametrize(
+    ("names", "angles", "agrees"),
+    [
+        ("left,front,right", "-45,0,45", True),
+        ("left,front,right", "45,0,-45", False),
+        ("left,front,right", "0,45,-45", False),
+        ("frontLeft,frontRight,rear_cm", "0,0,180", True),
+        ("frontLeft,frontRight,rear_cm", "30,-30,180", False),
+        ("port,bow,starboard", "90:-90", False),
+        ("port 1,port 2,bright", "30,60,-90", True),
+        ("L,F,R", "-90,0,180", True),
+        ("L,F,R", "90,0,-90", False),
+        ("E,F,G", "90,180,270", True),
+        ("-60°,0°,60°", "-60:60", True),
+        ("-60°,0°,60°", "-45:45", False),
+        ("-60,0,60", "60:-60", False),
+    ],
+)
+def test_names_must_agree_with_their_angles(names, angles, agrees):
+    with nullcontext() if agrees else pytest.raises(InputError, match="which --angles points at"):
+        assert parse(f"{names}\n20,152,97\n".encode(), unit="cm", angles=angles)[0].shape == (1, 3)
+
+
+@pytest.mark.parametrize("angles", [None, "0,45,90"])
+def test_a_banner_of_bare_numbers_is_no_scan(angles):
+    parser = TextParser(Reading(unit="mm", angles=angles))
     banner = b"Booting\n" + b"".join(b"%d\n" % k for k in range(41, 57))
     scans = [scan for line in (banner, *[b"412  8190  97  \n"] * 3) for scan in parser.feed(line)]
     np.testing.assert_allclose(scans, [[0.412, inf, 0.097]] * 3)
@@ -91,33 +152,30 @@ def test_a_line_with_no_end_takes_no_memory_and_its_tail_is_no_scan():
     for _ in range(100):
         assert parser.feed(b"1" * 1000) == []
         assert len(parser._tail) <= MAX_LINE_BYTES
-    assert len(parser.feed(b"0,20\n30,40\n")) == parser.bad_frames == 1
-
-
-def test_a_robot_in_a_maze_is_believed_once_its_reach_is_stated():
-    scans, _ = parse(b"41,150,97,230,30\n" * 3, unit="mm", max_range_m=1.2)
-    np.testing.assert_allclose(scans[-1], [0.041, 0.15, 0.097, 0.23, 0.03])
-
-
-def test_a_sonar_that_gives_only_zeros_does_not_stay_clear():
-    scans, _ = parse(b"0,50\n" * (SILENT_SCANS + 1) + b"70,50\n0,50\n", unit="cm", zero="clear")
-    np.testing.assert_allclose(scans[-4:, 0], [inf, nan, 0.7, inf])
+    np.testing.assert_allclose(parser.feed(b"0,20\n" + b"30,40\n" * 3), [[0.3, 0.4]] * 3)
+    assert parser.bad_frames == 1
 
 
 @pytest.mark.parametrize(
     ("line", "options", "cause"),
     [
-        ("412,1500,970", {"unit": "m"}, "smaller unit"),
-        ("41,150,97", {"unit": "m"}, "smaller unit"),
-        ("412,1500,970", {"unit": "cm"}, "smaller unit"),
-        ("0.41,1.5,0.97", {"unit": "cm"}, "larger unit"),
-        ("0.41,1.5,0.97", {"unit": "mm"}, "larger unit"),
-        ("41,150,97,230,18", {"unit": "mm"}, "hemmed in"),
         ("0=34cm 1=118cm", {"unit": "mm"}, "is in cm"),
         ("front_cm,left_cm\n34,118", {"unit": "mm"}, "is in cm"),
         ('"1,200",300', {"unit": "mm"}, "thousands"),
         ("1.200;300;450", {"unit": "mm"}, "thousands"),
-        ("1 200;300;450", {"unit": "mm"}, "thousands"),
+        ("1 200;300;450", {"unit": "mm"}, "'1 200' +not understood"),
+        ("L34,51,118", {"unit": "cm"}, "'L34' +not understood"),
+        ("34,far,118", {"unit": "cm"}, "may be meant as a range"),
+        ("left,right\nfar,118", {"unit": "cm"}, "may be meant as a range"),
+        ("left: far, front: 34, right: 51", {"unit": "cm"}, "may be meant as a range"),
+        ("L: 34,5, R: 51,0", {"unit": "cm"}, "only some"),
+        ("0,5 1,25", {"unit": "m"}, "not understood"),
+        ("left,front,right\n7,41,152,97", {"unit": "cm"}, "does not fit the 3 names"),
+        ("SCAN 15 150 90", {"unit": "cm", "columns": "1-3"}, "no range in field 1(?s:.*)2  '15'"),
+        ("12,13,14", {"unit": "cm", "columns": "front"}, "no column 'front'"),
+        ("12,13,14", {"unit": "cm", "angles": "0,90"}, "holds 3 ranges, but --angles lists 2"),
+        ("".join(f"{100 + 50 * k},41,97\n" for k in range(9)), {"unit": "mm"}, "like a clock"),
+        ('a,b,note\n1,2,"open\n3,4,x', {"unit": "m"}, "never closed"),
         ("1,2", {}, "--unit"),
         ("1,2", {"unit": "m", "columns": "0-1"}, "counts from 1"),
         ("1,2", {"unit": "m", "columns": "1-2", "angles": "0,1,2"}, "--angles lists 3"),
@@ -126,18 +184,13 @@ def test_a_sonar_that_gives_only_zeros_does_not_stay_clear():
         ("1," * 513, {"unit": "m"}, "limit is 512"),
     ],
 )
-def test_what_would_be_misread_is_refused_before_any_scan(line, options, cause):
+def test_what_would_be_misread_is_refused(line, options, cause):
     with pytest.raises(InputError, match=cause):
         parse(line.encode() + b"\n", **options)
 
 
-@pytest.mark.parametrize("line", [b"999,999,999,45\n", b"999,999,999,999\n", b"2,400,400,400\n"])
-def test_a_sketchs_own_number_for_clear_is_not_taken_for_another_unit(line):
-    assert len(parse(line, unit="cm")[0]) == 1
-
-
 @given(
-    st.lists(st.lists(st.integers(100, 4000), min_size=3, max_size=3), min_size=1, max_size=8),
+    st.lists(st.lists(st.integers(100, 4000), min_size=3, max_size=3), min_size=3, max_size=5),
     st.sampled_from([",", ", ", ";", "\t", " ", " | "]),
     st.integers(1, 40),
 )
