@@ -4,22 +4,25 @@ import csv
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 SEPARATORS = ";\t|,"  # In this order, so that a comma beside any of the others is a decimal comma.
 SPACES = " "
-LONGEST_CACHED = 128
+CACHED_CELLS = 2**13  # Readings recur, and a cell is far cheaper to look up than to cut.
 
 _CLEAR = r"out[ _]of[ _]range|no[ _]echo|oor|clear|\+?inf(?:inity)?"
-_UNKNOWN = r"time[ _]?out|null|none|-?nan|#?n/?a|ovf|error|err|unknown|-inf|-+"
+_CELL_ERROR = r"#N/A|#[A-Z/0]+[!?]"  # A spreadsheet's.
+_UNKNOWN = rf"time[ _]?out|null|none|-?nan|n/?a|ovf|error|err|unknown|-inf|-+|{_CELL_ERROR}"
 _FAILED = r"(?:0|-1|655[\d.]+)(?: ?[mc]?m)? +time[ _]?out"  # After any other number, the word is the next field.
 _UNIT = r"[mc]m|(?-i:m)|in|inch|inches"  # "M" is a sensor in the middle.
 _NUMBER = r"[-+]?(?:[0-9]{1,30}(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[-+]?[0-9]+)?"
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[ap]m|z| ?[-+]\d\d:?\d\d)?"
 _DATE = r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-_OTHER = rf"(?:{_DATE})(?:[t ]{_CLOCK})?|{_CLOCK}|{_NUMBER}(?: ?(?:[muµ]s|hz|deg|°c?|%|mv|ma|rpm)|[vs]| [vs]$)"
+_OTHER = rf"(?:{_DATE})(?:[t ]{_CLOCK})?|{_CLOCK}|{_NUMBER}(?: ?(?:[mu\u03bc]s|hz|deg|°c?|%|mv|ma|rpm)|[vs]| [vs]$)"
 _WORD = r"[^\W\d][\w.()\[\]#/'-]{0,40}+"
 _LABEL = (
     rf"(?P<name>{_WORD}(?: [(\[]?{_WORD}){{0,6}}(?: #?\d{{1,3}}(?: \(\w+\))?)?|[-+]?\d{{1,3}}(?:°| ?deg)?) *[:=] *"
@@ -31,6 +34,7 @@ _FIELD = re.compile(
     re.IGNORECASE,
 )
 _MONITOR_STAMP = re.compile(rf"\s*(?:\[(?:(?:{_DATE})[t ])?{_CLOCK}\]|{_CLOCK} *-?>) *", re.IGNORECASE)
+_PLAIN = re.compile(r"[-\d. ]*")
 _DIGIT = re.compile(r"\d")
 
 
@@ -44,11 +48,12 @@ class Field(NamedTuple):
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith("#") and not line.startswith("#N/A")
+    return line.startswith("#") and not re.match(_CELL_ERROR, line)
 
 
 def unwrap(line: str) -> str:
-    """Without the time that a serial monitor puts in front, or brackets round the whole."""
+    """With plain digits and spaces, and without a serial monitor's time in front or brackets round the whole."""
+    line = unicodedata.normalize("NFKC", line)
     if stamp := _MONITOR_STAMP.match(line):
         line = line[stamp.end() :]
     body = line.strip()
@@ -74,11 +79,12 @@ def cut(line: str, separator: str, pattern: re.Pattern[str] | None = None, *, ta
         except (ValueError, RecursionError):
             pass
     if separator == SPACES:
-        return _scan(line.replace('"', " ").rstrip(" \t;|"))
+        body = line.replace('"', " ").rstrip(" \t;|")
+        return list(map(_column, body.split())) if _PLAIN.fullmatch(body) else _scan(body)
     cells = split(line, separator)
     if table:
-        return [_text(field.text) if field.label else field for field in map(_whole, cells)]
-    return [field for cell in cells for field in _cell(cell)]
+        return list(map(_column, cells))
+    return list(chain.from_iterable(map(_cell, cells)))
 
 
 def show(fields: Sequence[Field], roles: Sequence[str] = ()) -> str:
@@ -89,11 +95,14 @@ def show(fields: Sequence[Field], roles: Sequence[str] = ()) -> str:
 
 
 def _scan(text: str) -> list[Field]:
-    return list(map(_field, _FIELD.finditer(text)))
+    return [_field(match[0]) for match in _FIELD.finditer(text)]
 
 
-def _field(match: re.Match[str]) -> Field:
-    text, label = match[0], match["name"] or match["word"] or ""
+@lru_cache(maxsize=CACHED_CELLS)
+def _field(text: str) -> Field:
+    match = _FIELD.fullmatch(text)
+    assert match
+    label = match["name"] or match["word"] or ""
     if number := match["number"]:
         return Field(text, label, float(number.replace(",", ".")), (match["unit"] or "").lower(), number=True)
     if match["clear"] or match["unknown"] or match["failed"]:
@@ -105,12 +114,8 @@ def _text(text: str) -> Field:
     return Field(text, stray=bool(_DIGIT.search(text)))
 
 
+@lru_cache(maxsize=CACHED_CELLS)
 def _cell(cell: str) -> Sequence[Field]:
-    return _short_cell(cell) if len(cell) <= LONGEST_CACHED else _short_cell.__wrapped__(cell)
-
-
-@lru_cache(maxsize=2**14)
-def _short_cell(cell: str) -> Sequence[Field]:
     fields = _scan(cell := cell.strip())
     readings = [field for field in fields if field.value is not None]
     # "1 200", or the "5 cm right: 51" that a decimal comma leaves, cannot be told from two readings.
@@ -124,10 +129,16 @@ def _whole(cell: str) -> Field:
     return fields[0] if len(fields) == 1 else _text(cell.strip())
 
 
+@lru_cache(maxsize=CACHED_CELLS)
+def _column(cell: str) -> Field:
+    """Its header names it, so a cell such as "room 3" is text, and no labelled reading."""
+    field = _whole(cell)
+    return _text(field.text) if field.label else field
+
+
 def _flatten(value: object, label: str) -> list[Field]:
     if isinstance(value, dict):
         return [field for key, item in value.items() for field in _flatten(item, f"{label}.{key}" if label else key)]
     if isinstance(value, list):
         return [field for k, item in enumerate(value) for field in _flatten(item, f"{label}[{k}]" if label else "")]
-    field = _whole(str(value).removesuffix(".0"))
-    return [(_text(field.text) if field.label else field)._replace(label=label)]
+    return [_column(str(value).removesuffix(".0"))._replace(label=label)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from .fields import SPACES, cut, separator_of, split
@@ -34,6 +35,7 @@ def is_numbered_header(line: str, separator: str) -> bool:
     return numbers[0] < -1 or (numbers[0] in (0, 1) and step == 1 and numbers[-1] > 1 + 2 * numbers[0])
 
 
+@lru_cache(maxsize=64)  # The same lines are looked at again for each row, until the layout is found.
 def _names(line: str, separator: str) -> list[str]:
     if separator_of(line) != separator:
         return []

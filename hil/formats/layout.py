@@ -22,12 +22,13 @@ class Unaccounted(InputError):
         super().__init__(f"The line {line[:70]!r} {why}. {cure}. Its fields are:\n{show(fields, roles)}")
 
 
-@dataclass
+@dataclass(eq=False, slots=True)
 class Slot:
     field: Field  # As it was in the line that set the layout.
     name: str  # Its label, or its column's name.
     is_range: bool = False
     free: bool = False  # Its name or --columns accounts for whatever it holds.
+    awaits_label: bool = False  # It has held only words, which may have stood in for its label.
     tag: bool = False  # It tells this kind of line from others, so it never changes.
 
     @property
@@ -39,9 +40,9 @@ class Slot:
         mine = self.field
         if self.is_range:
             # "Out of range" is often printed in place of the label as well as the number.
-            short, long = (field, mine) if mine.number or len(field.label) < len(mine.label) else (mine, field)
-            same = field.label == mine.label or (not short.number and long.label.startswith(short.label))
-            return same and field.value is not None
+            lost_label = not field.number and mine.label.startswith(field.label)
+            found_label = self.awaits_label and field.label.startswith(mine.label) and not is_other(field.label)
+            return field.value is not None and (field.label == mine.label or lost_label or found_label)
         if self.tag:
             return field.text == mine.text
         if self.free:
@@ -74,14 +75,13 @@ class Line:
 
     def misfit(self, fields: list[Field]) -> str:
         """Why these fields are not this kind of line, or nothing if they are."""
-        slots, extra = self.slots, fields[len(self.slots) :]
-        spare = self.header[len(slots) :]
-        short = len(fields) < len(slots) and (not self.header or any(slot.is_range for slot in slots[len(fields) :]))
-        if short or any(field.text for field in extra[len(spare) if self._only_notes(spare) and all(spare) else 0 :]):
+        slots = self.slots
+        if len(fields) != len(slots) and not self._is_only_ragged(fields):
             return f"has {len(fields)} fields, not {len(slots)}"
-        for place, (slot, field) in enumerate(zip(slots, fields, strict=False)):
-            if not slot.holds(field):
-                return f"has {field.text[:40]!r} in field {place + 1}, where a scan has {slot.field.text[:40]!r}"
+        for slot, field in zip(slots, fields, strict=False):
+            if not ((field.number and slot.is_range and field.label == slot.field.label) or slot.holds(field)):
+                place = slots.index(slot) + 1
+                return f"has {field.text[:40]!r} in field {place}, where a scan has {slot.field.text[:40]!r}"
         return ""
 
     def is_header(self, text: str) -> bool:
@@ -98,6 +98,14 @@ class Line:
         self._tagged = _has_tag(cut(self.text, self._separator, self._pattern, table=bool(header)))
         return self.cut(self.text)
 
+    def _is_only_ragged(self, fields: Sequence[Field]) -> bool:
+        """Whether the fields that this row has more or fewer of are empty, or a table's notes."""
+        missing, spare = self.slots[len(fields) :], self.header[len(self.slots) :]
+        if missing:
+            return bool(self.header) and not any(slot.is_range for slot in missing)
+        notes = len(spare) if all(map(is_other, spare)) else 0
+        return not any(field.text for field in fields[len(self.slots) + notes :])
+
     def _only_notes(self, names: Sequence[str]) -> bool:
         """Whether a row may leave out these last columns."""
         return all(not name or (is_other(name) and self._separator != SPACES) for name in names)
@@ -112,6 +120,10 @@ class Layout:
         for line in lines:
             _account(line)
         self.places = self._pick(columns) if columns.wanted else self._check()
+        ranges = [self.slots[place] for place in self.places]
+        if not any(slot.field.number and not slot.field.label for slot in ranges):
+            for slot in ranges:
+                slot.awaits_label = not slot.field.number
         if len(self.places) > MAX_CHANNELS:
             raise InputError(f"A line holds {len(self.places):,} ranges, and the limit is {MAX_CHANNELS}.")
         if not self.places:

@@ -108,8 +108,8 @@ class Ld06Parser(Parser):
                 )
         data, at, scans = self._tail + chunk, 0, []
         while at + SIZE <= len(data):
-            packet = data[at : at + SIZE]
-            if packet.startswith(HEADER) and crc8(packet) == 0 and _spans_a_few_degrees(packet):
+            packet, in_step = data[at : at + SIZE], self.frames and not self._skipped
+            if packet.startswith(HEADER) and crc8(packet) == 0 and (in_step or _spans_a_few_degrees(packet)):
                 # Before the first packet, a part of one is only the place at which the stream was joined.
                 self._count_bad(self._skipped > SIZE // 2 if self.frames else 0)
                 self.frames, self._skipped = self.frames + 1, 0

@@ -71,14 +71,15 @@ class Search:
                 layouts.append(self._try(start, max((rows - start) // 2, 1), scans=2))
         if rows and not any(layouts):
             self.refuse()
-        # A title or a line that was cut short holds fewer ranges than a scan.
-        return max(filter(None, layouts), key=lambda it: (bool(it.lines[0].header), len(it.places)), default=None)
+        # A title or a line that was cut short holds fewer ranges than a scan. Of equals, the later is the table's.
+        found = filter(None, reversed(layouts))
+        return max(found, key=lambda it: (bool(it.lines[0].header), len(it.places)), default=None)
 
     def table(self, layout: Layout) -> tuple[list[str], list[str]]:
         """The damaged rows above the first scan, and all lines from that on. The rest were a banner or a header."""
         first, lines = layout.lines[0], self._lines
         start = min(lines.index(line.text) for line in layout.lines)
-        top = max((k for k in range(start) if first.is_header(lines[k])), default=-1)
+        top = next((k for k in range(start) if first.is_header(lines[k])), -1)
         rows = [row for row in self._rows if top < row < start]
         start = next((row for row in rows if not first.misfit(first.cut(lines[row]))), start)
         return [lines[row] for row in rows if row < start and first.resembles(lines[row])], lines[start:]

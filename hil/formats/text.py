@@ -22,7 +22,7 @@ from .search import Search
 from .units import Units
 
 CLOCK_SCANS = 6  # An end field that rises evenly through so many first scans is a clock.
-_GROUPED = re.compile(r"([1-9]\d?[, \xa0\u202f']|[1-9]\.)\d{3}")
+_GROUPED = re.compile(r"([1-9]\d?[, ']|[1-9]\.)\d{3}")
 
 
 class TextParser(Parser):
@@ -102,7 +102,7 @@ class TextParser(Parser):
 
     def _adopt(self, layout: Layout) -> list[Floats]:
         self._layout = layout
-        self._unnamed = [place for place in layout.places if not layout.slots[place].field.number]
+        self._unnamed = [place for place in layout.places if layout.slots[place].awaits_label]
         self._check_names(layout)
         damaged, lines = self._search.table(layout)
         return [scan for text in damaged + lines for scan in self._read(text, layout)]
@@ -131,18 +131,16 @@ class TextParser(Parser):
         if len(parts) < len(layout.lines) and not self.frames:
             return []  # The stream was joined in the middle of a scan.
         fields = parts[0] if len(layout.lines) == 1 else layout.join(parts)
-        ranges = [fields[place] for place in layout.places]
-        if wrong := [field for field in ranges if field.unit and field.unit != self._units.unit]:
-            if not self.frames or any(fields[place] in wrong for place in self._unnamed):
-                self._units.check_stated(wrong[0].unit, repr(wrong[0].text))
-            return self._unknown(text, f"is not all in {self._units.unit}")
-        if named := [place for place in self._unnamed if fields[place].number]:
-            for place in named:
-                slot = layout.slots[place]
-                slot.field, slot.name = fields[place], fields[place].label or slot.name
-                self._unnamed.remove(place)
-            self._check_names(layout)
-        values = [math.nan if field.value is None else field.value for field in ranges]
+        if self._unnamed:
+            self._learn_labels(fields, layout)
+        values, unit = [], self._units.unit
+        for place in layout.places:
+            field = fields[place]
+            if field.unit and field.unit != unit:
+                if not self.frames:
+                    self._units.check_stated(field.unit, repr(field.text))
+                return self._unknown(text, f"is not all in {unit}")
+            values.append(math.nan if field.value is None else field.value)
         if self.frames < CLOCK_SCANS:
             self._refuse_clock(values, layout)
         scan = self._units.to_metres(values)
@@ -153,7 +151,16 @@ class TextParser(Parser):
         self.bad_frames += 1
         self._unread = f"{text[:70]!r} {why}"
         self.problem = self.problem or self._unread
-        return [np.full(len(self._layout.places), np.nan, np.float32)] if self._layout and self.frames else []
+        begun = self.frames or not self._search.live  # A port's first line is often only the end of one.
+        return [np.full(len(self._layout.places), np.nan, np.float32)] if self._layout and begun else []
+
+    def _learn_labels(self, fields: Sequence[Field], layout: Layout) -> None:
+        for place in [place for place in self._unnamed if fields[place].number]:
+            slot, field = layout.slots[place], fields[place]
+            slot.field, slot.name, slot.awaits_label = field, field.label or slot.name, False
+            self._unnamed.remove(place)
+            self._units.check_stated(field.unit, repr(field.text))
+            self._check_names(layout)
 
     def _check_names(self, layout: Layout) -> None:
         for slot in layout.slots:

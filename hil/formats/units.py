@@ -40,10 +40,13 @@ class Units:
         metres = [value * scale if 0 < value <= usual else self._decode(value, k) for k, value in enumerate(values)]
         if self._distances < JUDGED_DISTANCES:
             self._judge(metres)
-        if self._sweeps or any(self._reach_m < value < math.inf for value in metres):
+        far = not max(values) <= usual  # A nan in front hides the rest from max, so it counts too.
+        if far or self._sweeps:
             self._watch(metres)
         clear_m, beyond = (self._max_range_m - 1e-9, math.inf) if self._max_range_m else (FARTHEST_M, math.nan)
-        scan = np.array([beyond if clear_m <= value < math.inf else value for value in metres], np.float32)
+        if self._max_range_m or far:
+            metres = [beyond if clear_m <= value < math.inf else value for value in metres]
+        scan = np.array(metres, np.float32)
         self._zeros.settle(values, scan)
         return scan
 

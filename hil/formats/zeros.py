@@ -1,5 +1,6 @@
 """A reading of 0, which one library prints for no echo, and which a sensor without power gives as well."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -44,7 +45,8 @@ class Zeros:
         return ""
 
     def _lost_echoes(self) -> bool:
-        if not self._recent or (channels := len(self._recent[0])) < 2:
+        if not self._recent:
             return False
-        nearest_m = np.fmin.reduce(list(self._recent)[-1 - (channels - 1) // CHANNELS_A_SCAN :])
-        return bool(np.isfinite(nearest_m).sum() >= min(LOST_ECHOES, channels) and (nearest_m <= NEAR_M).any())
+        scans = math.ceil(len(self._recent[0]) / CHANNELS_A_SCAN)
+        nearest_m = np.fmin.reduce(list(self._recent)[-scans:])
+        return bool(np.isfinite(nearest_m).sum() >= LOST_ECHOES and (nearest_m <= NEAR_M).any())

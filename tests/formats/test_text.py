@@ -88,6 +88,12 @@ def test_a_line_that_cannot_be_read_is_an_unknown_scan(damaged):
     assert (parser.frames, parser.bad_frames) == (4, 1)
 
 
+def test_a_first_row_with_a_bad_cell_keeps_its_place():
+    scans, parser = parse("about 4,50,60\n#DIV/0!,50,60\n\uff14\uff10,50\xa0cm,60\n40,50,60\n".encode(), unit="cm")
+    np.testing.assert_allclose(scans, [[nan] * 3, [nan, 0.5, 0.6], *[[0.4, 0.5, 0.6]] * 2])
+    assert parser.bad_frames == 1
+
+
 def test_a_file_of_which_much_cannot_be_read_is_refused():
     with pytest.raises(InputError, match=r"5 lines cannot be read(?s:.*)4  '90'"):
         parse(b"10,20,30\n" * 4 + b"10,20,30,90\n" * 5, unit="cm")
@@ -175,6 +181,8 @@ def test_a_line_with_no_end_takes_no_memory_and_its_tail_is_no_scan():
         ("12,13,14", {"unit": "cm", "columns": "front"}, "no column 'front'"),
         ("12,13,14", {"unit": "cm", "angles": "0,90"}, "holds 3 ranges, but --angles lists 2"),
         ("".join(f"{100 + 50 * k},41,97\n" for k in range(9)), {"unit": "mm"}, "like a clock"),
+        ("Sensor 1 266\nSensor 2 111\n" * 4, {"unit": "cm"}, "or an index"),
+        ("Distance: 34,5 cm", {"unit": "cm"}, "decimal comma"),
         ('a,b,note\n1,2,"open\n3,4,x', {"unit": "m"}, "never closed"),
         ("1,2", {}, "--unit"),
         ("1,2", {"unit": "m", "columns": "0-1"}, "counts from 1"),

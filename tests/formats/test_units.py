@@ -99,7 +99,7 @@ def test_a_sonar_that_gives_only_zeros_does_not_stay_clear():
     ("before", "failed"),
     [
         ([[80, 120, 90]], True),
-        ([[80, 120]], True),
+        ([[80, 120]], False),
         ([[0] * fallen + [100] * (16 - fallen) for fallen in (0, 6, 10, 14)], True),
         ([[0, 60, 0]], False),
         ([[350, 380, 390]], False),
