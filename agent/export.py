@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from raydrive.sim.config import Config, with_map_in
 from raydrive.sim.errors import InputError, RaydriveError
-from raydrive.sim.pilot import ACTIONS, Spec, command_table
+from raydrive.sim.pilot import Inputs, Spec
 
 from .dqn import Network
 from .judging import greedy, sample_observations
@@ -44,26 +44,20 @@ def check_export(policy: Policy, network: Network, config: Config) -> None:
 def to_network(policy: Policy) -> Network:
     """The weights in a policy that `to_policy` wrote."""
     arrays = [numpy_helper.to_array(tensor) for tensor in onnx.load_from_string(policy.model).graph.initializer]
-    sizes = [policy.spec.inputs, *map(len, arrays[1::2])]
+    sizes = [Inputs(policy.spec).size, *map(len, arrays[1::2])]
     shapes = [array.shape for layer in Network(sizes).layers for array in layer]
-    if [array.shape for array in arrays] != shapes or sizes[-1] != len(ACTIONS):
+    if [array.shape for array in arrays] != shapes or sizes[-1] != len(policy.spec.actions):
         raise InputError(f"{policy.path} was changed after raydrive wrote it. Use the policy.onnx of its run.")
     return Network(sizes, np.concatenate([array.ravel() for array in arrays]))
 
 
 def describe(config: Config) -> dict[str, Any]:
     """All that is needed to drive with the policy, and the config that trained it, with no local path."""
-    spec, table, tables = (
-        Spec.of(config),
-        command_table(config.vehicle),
-        msgspec.to_builtins(with_map_in(config, Path())),
-    )
-    metadata = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(spec)}
-    parts = {name: [part.start, part.stop] for name, part in spec.parts.items() if part.stop > part.start}
-    return metadata | {
-        "inputs": parts,
-        "actions": ACTIONS,
-        "commands": {"velocity": table.velocity.tolist(), "next_gear": table.next_gear.tolist()},
+    spec, tables = Spec.of(config), msgspec.to_builtins(with_map_in(config, Path()))
+    return {
+        "format_version": FORMAT_VERSION,
+        **msgspec.to_builtins(spec),
+        "inputs": Inputs(spec).spans,
         "config": tables,
     }
 

@@ -1,5 +1,6 @@
 """A trained policy: one ONNX file, run by onnxruntime. This module imports nothing else that is heavy."""
 
+import copy
 import os
 from difflib import get_close_matches
 from functools import cached_property
@@ -9,14 +10,17 @@ from typing import Any, Self
 import msgspec
 
 from raydrive.sim.arrays import Floats, Ints
-from raydrive.sim.config import Config, config_from_dict, preset_names, with_map_in
+from raydrive.sim.config import Config, Sensors, config_from_dict, preset_names, with_map_in, with_overrides
+from raydrive.sim.config.fields import bounds
+from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, check_version, command_line, suggest
-from raydrive.sim.pilot import ACTIONS, Spec, best_actions
+from raydrive.sim.pilot import Inputs, Spec, best_actions
+from raydrive.sim.pilot.fit import refit
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import.
 import onnxruntime
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "raydrive"
 POLICY_FILE, CHECKPOINT_FILE = "policy.onnx", "checkpoint.npz"
 SHIPPED = Path(__file__).parent / "shipped"
@@ -89,13 +93,22 @@ class Policy:
             raise InputError(f"{self.path} does not hold the config that trained it. Export it again.")
         return with_map_in(config_from_dict(tables, f"The config in {self.path}"), self.path.parent)
 
+    def with_settings(self, overrides: Overrides, *, built_in: bool = False) -> Self:
+        """The policy with `overrides` in its `config` and its `spec`, if it fits them. `built_in` is for a board."""
+        if not overrides:
+            return self
+        fitted = copy.copy(self)
+        fitted.config = with_overrides(self.config, overrides)
+        fitted.spec = refit(self.spec, self.config, fitted.config, built_in=built_in)
+        return fitted
+
     def q_values(self, obs: Floats) -> Floats:
-        """(cars, inputs) float32 in, (cars, 5) out."""
+        """(cars, inputs) float32 in, (cars, actions) out."""
         q: Floats = self._run(["q"], {"obs": obs})[0]
         return q
 
     def act(self, obs: Floats) -> Ints:
-        """The best action for each car, or STOP where the output is not finite."""
+        """The best action for each car, or stop where the output is not finite."""
         return best_actions(self.q_values(obs))
 
     def _describe(self) -> tuple[dict[str, Any], Spec]:
@@ -108,11 +121,25 @@ class Policy:
         try:
             metadata = msgspec.json.decode(text, type=dict[str, Any])
             check_version(str(self.path), metadata.get("format_version"), FORMAT_VERSION)
-            spec = msgspec.convert(metadata, Spec)
+            spec = msgspec.convert(_upgraded(metadata), Spec)
         except msgspec.DecodeError as error:
             raise InputError(f"{self.path} has damaged metadata ({error}). Export it again.") from None
+        inputs = Inputs(spec)
         ends = [*self.session.get_inputs(), *self.session.get_outputs()[:1]]
-        expected = [("obs", "tensor(float)", [spec.inputs]), ("q", "tensor(float)", [len(ACTIONS)])]
-        if [(end.name, end.type, end.shape[1:]) for end in ends] != expected:
+        expected = [("obs", "tensor(float)", [inputs.size]), ("q", "tensor(float)", [len(spec.actions)])]
+        if [(end.name, end.type, end.shape[1:]) for end in ends] != expected or metadata.get("inputs") != inputs.spans:
             raise InputError(f"The network in {self.path} does not match its metadata. Export it again.")
         return metadata, spec
+
+
+def _upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 gave the sensors' beam and timing only in the config that trained it."""
+    if metadata["format_version"] > 1:
+        return metadata
+    trained = msgspec.convert(metadata.get("config", {}), _TrainedWith).sensors
+    timing = {name: bounds(getattr(trained, name))[1] for name in ("beam_deg", "refresh_s", "delay_s")}
+    return metadata | {"sensors": msgspec.convert(metadata.get("sensors"), dict[str, Any]) | timing}
+
+
+class _TrainedWith(msgspec.Struct):
+    sensors: Sensors = Sensors()

@@ -20,6 +20,7 @@ from raydrive.hil.devices import DISARMED
 from raydrive.hil.link.port import Port
 from raydrive.hil.protocol import State
 from raydrive.hil.sources.board import BoardSource
+from raydrive.sim.pilot import Inputs
 
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
 ROUNDS, STEPS = 7, 2000
@@ -42,7 +43,7 @@ class TapedPort(Port):
 
 
 def bare_call_us(policy):
-    feed, times = {"obs": np.zeros((1, policy.spec.inputs), np.float32)}, []
+    feed, times = {"obs": np.zeros((1, Inputs(policy.spec).size), np.float32)}, []
     for _ in range(STEPS):
         start = time.perf_counter()
         policy.session.run(["q"], feed)
@@ -67,7 +68,7 @@ def through_command(name, *options):
 
 def woken_call_us(policy):
     """A bare call made as the loop makes it: on waking from a wait for a board, with the caches gone cold."""
-    feed, times = {"obs": np.zeros((1, policy.spec.inputs), np.float32)}, []
+    feed, times = {"obs": np.zeros((1, Inputs(policy.spec).size), np.float32)}, []
     with BoardServer(policy.config, lockstep=True) as server, BoardSource(Port(PortSettings(server.port))) as source:
         for _ in range(STEPS // 4):
             while not source.read(1):

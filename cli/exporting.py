@@ -56,7 +56,16 @@ def verdict_facts(verdict: "Verdict", precision: str) -> dict[str, object]:
 
 def print_verdict(verdict: "Verdict", precision: str) -> None:
     rows = [
-        [name, f"{score.passed_mean:.1f}", f"{score.success_rate:.1%}", f"{score.crash_rate:.1%}"]
+        [
+            name,
+            f"{score.passed_mean:.1f}",
+            f"{score.success_rate:.1%}",
+            *(f"{share:.1%}" for share in (score.crash_rate, score.stuck_rate, score.filtered_share)),
+        ]
         for name, score in (("as trained", verdict.original), (f"exported, {precision}", verdict.exported))
     ]
-    print_table(["Policy", "Passes", "Success", "Crashes"], rows, f"{verdict.original.episodes:,} episodes each")
+    print_table(
+        ["Policy", "Passes", "Success", "Crashes", "Stuck", "Reflex"],
+        rows,
+        f"{verdict.original.episodes:,} episodes each",
+    )

@@ -13,13 +13,18 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def note_floor(config: "Config") -> None:
-    """Say what floor was found in the config's map, if it has one, so that a wrong scale or a misreading shows."""
+def note_floor(config: "Config") -> float | None:
+    """Say what floor was found in the config's map, if it has one, so that a wrong scale or a misreading shows.
+
+    Returns its area.
+    """
     from raydrive.sim.world.plans import mapped_grid
 
     if grid := mapped_grid(config):
         floor = grid.floor()
         note(f"The floor found in the map is {floor}." + (f" It is in doubt: {floor.doubt}" if floor.doubt else ""))
+        return floor.area_m2
+    return None
 
 
 def print_json(result: object) -> None:

@@ -97,6 +97,7 @@ def report(player: "Player", record: Path | None, json: bool, **others: object) 
             "steps": player.steps,
             "seconds": now.seconds,
             "passed": now.passed,
+            "stuck": now.stuck,
         }
         facts |= {"score": now.score, "dead_channels": now.dead.nonzero()[0].tolist()}
         print_json(facts | {"outcome": now.outcome.name.lower()} | others)

@@ -7,7 +7,7 @@ import numpy as np
 from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
-from raydrive.sim.pilot.guard import stop_weights, too_blind
+from raydrive.sim.pilot.observer import stop_weights, too_blind
 
 from .advice import USUAL_RECIPE, for_layout, signed
 

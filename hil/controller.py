@@ -1,4 +1,4 @@
-"""One robot's decision: scan -> observer -> policy -> guard -> command."""
+"""One robot's decision: scan -> observer -> policy -> reflex -> guard -> command."""
 
 from pathlib import Path
 from typing import Self
@@ -7,32 +7,44 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from raydrive.agent.policy import Policy
-from raydrive.sim.arrays import Floats
+from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.errors import InputError
-from raydrive.sim.pilot import ACTIONS, STOP, Pilot, best_actions
-from raydrive.sim.pilot.commands import LEFT, RIGHT
+from raydrive.sim.pilot import Fault, Pilot, Reflex
+from raydrive.sim.pilot.actions import HOLD
+from raydrive.sim.pilot.tables import Limits
 
-from .protocol import AT_REST, Velocity
-
-_HALT = np.array([STOP])
+from .protocol import AT_REST
 
 
 class Controller:
-    """Call `act` once every `period_s`. Afterwards `velocity` and `q` hold the rest of the decision.
+    """Call `act` once every `period_s`, and give the motors `velocity`. `q`, `reflex` and `fault` say why.
 
-    `min_range_m` is the rig's own minimum range, if it differs from the policy's. With `reflex`, a steering
-    vehicle's forward motion is withheld while something stays inside its stopping distance.
+    `min_range_m` is the rig's own minimum range, if it differs from the policy's. With `reflex`, a steering vehicle
+    takes only actions that keep it clear of what it has lately seen. Without `reverses`, the reflex never backs out.
     """
 
-    def __init__(self, policy: Policy, *, reflex: bool = True, min_range_m: float | None = None) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        *,
+        reflex: bool = True,
+        min_range_m: float | None = None,
+        reverses: bool = True,
+        limits: Limits = None,
+    ) -> None:
         self.policy, self.spec, self.period_s = policy, policy.spec, policy.spec.period_s
-        self.pilot = Pilot(self.spec, reflex=reflex, min_range_m=min_range_m)
-        self._q: Floats = np.full((1, len(ACTIONS)), np.nan, np.float32)
-        self.velocity: Velocity = AT_REST
+        self.pilot = Pilot(self.spec, reflex=reflex, min_range_m=min_range_m, reverses=reverses, limits=limits)
+        self._q: Floats = np.full((1, self.spec.stop), np.nan, np.float32)
+        self._halt, self._on_the_wire = np.array([self.spec.stop]), self.pilot.on_the_wire.tolist()
+        self.action, self.velocity = self.spec.stop, AT_REST
         # The network reads and writes these two arrays in place, which saves a third of its time.
         self._binding, obs = policy.session.io_binding(), self.pilot.obs
         self._binding.bind_input("obs", "cpu", 0, np.float32, obs.shape, obs.ctypes.data)
         self._binding.bind_output("q", "cpu", 0, np.float32, self._q.shape, self._q.ctypes.data)
+        # Kernels load on their first call, and that wait must not fall on a robot's first scan.
+        self.observe(np.full((1, self.spec.sensors.count), np.inf, np.float32))
+        self.command()
+        self.reset()
 
     @classmethod
     def load(cls, policy: str | Path | Policy, *, reflex: bool = True, min_range_m: float | None = None) -> Self:
@@ -42,7 +54,7 @@ class Controller:
         return cls(loaded, reflex=reflex, min_range_m=min_range_m)
 
     def act(self, ranges_m: ArrayLike) -> int | None:
-        """An action from 0 to 4, or None for stop. A range of inf is "nothing in range", and nan is "unknown"."""
+        """An action's number, or None for stop. A range of inf is "nothing in range", and nan is "unknown"."""
         try:
             scan = np.asarray(ranges_m, np.float32)
         except (TypeError, ValueError) as error:
@@ -51,35 +63,57 @@ class Controller:
         if scan.shape not in ((count,), (1, count)):
             raise InputError(f"This policy takes {count} ranges, not an array of shape {scan.shape}.")
         self.observe(scan.reshape(1, count))
-        action = self.command(bare=True)
-        return None if action == STOP else action
+        action = self.command()
+        return None if action == self.spec.stop else action
 
     def observe(self, scan_m: Floats, passed: float | None = None) -> None:
         """The first half of `act`, for a (1, channels) float32 scan."""
         self.pilot.observe(scan_m)
         if passed is not None:
-            self.pilot.passed_input[:] = passed
+            self.pilot.parts["passed"][:] = passed
         self.policy.session.run_with_iobinding(self._binding)
 
-    def command(self, *, bare: bool = False, halt: bool = False) -> int:
-        """The second half: an action or STOP. `bare` says that the vehicle is told the action but no velocity."""
-        actions = _HALT if halt else best_actions(self._q)
-        # Only a stop can take such a vehicle's speed away for the reflex. From then on it may turn on the spot.
-        if bare and self.pilot.blocked.item() and (self.velocity[0] or actions.item() not in (LEFT, RIGHT)):
-            actions = _HALT
-        actions, velocity = self.pilot.command(actions)
-        self.velocity = tuple(velocity.tolist()[0])
-        action: int = actions.item()
-        return action
+    def command(self, *, halt: bool = False) -> int:
+        """The second half: an action, or `spec.stop`."""
+        actions, velocity = self.pilot.command(self._halt if halt else self._q)
+        self.action, self.velocity = actions.item(), tuple(velocity.tolist()[0])
+        return self.action
+
+    def withhold(self) -> None:
+        """Say that the motors were not given the last velocity. Otherwise they would seem to have stalled."""
+        self.pilot.withhold()
 
     def reset(self) -> None:
         """Forget earlier scans and commands, as at the start of an episode."""
         self.pilot.restart()
-        self.velocity = AT_REST
+        self._q[:], self.action, self.velocity = np.nan, self.spec.stop, AT_REST
+
+    @property
+    def usual_action(self) -> int | None:
+        """The action in the wire protocol's terms. None is a stop for a fault: waiting for an obstacle is hold."""
+        if self.action == self.spec.stop:
+            return HOLD if self.reflex else None
+        usual: int = self._on_the_wire[self.action]
+        return usual
+
+    @property
+    def reflex(self) -> Reflex:
+        """What the reflex did with the latest decision."""
+        return Reflex(self.pilot.did.item())
+
+    @property
+    def fault(self) -> Fault:
+        """Whether the readings have failed to follow the commands."""
+        return Fault(self.pilot.fault.item())
+
+    @property
+    def points_m(self) -> Doubles:
+        """The nearby points, as (points, [ahead, right]) from the centre of the body."""
+        return self.pilot.points_m(0)
 
     @property
     def q(self) -> Floats:
-        """The network's five outputs for the latest scan."""
+        """The network's outputs for the latest scan."""
         q: Floats = self._q[0].copy()
         return q
 

@@ -8,16 +8,17 @@ from time import monotonic
 
 import numpy as np
 
-from raydrive.agent.judging import Episodes, Evaluation, Score, drive
-from raydrive.agent.judging.evaluation import scenario_for
+from raydrive.agent.judging import Episodes, Evaluation, Score
+from raydrive.agent.judging.rollout import play
 from raydrive.agent.policy import Policy
 from raydrive.agent.quantise import Reference, for_chip
-from raydrive.sim.arrays import Array, Ints
+from raydrive.sim.arrays import Array, Floats, Ints, Shorts
+from raydrive.sim.config import Config
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.millimetres import to_millimetres
-from raydrive.sim.pilot import STOP, Spec, best_actions, command_table
+from raydrive.sim.pilot import Choices
 from raydrive.sim.seeds import evaluation_seeds
 
 from .link.handshake import shake_hands
@@ -26,6 +27,7 @@ from .onboard import check_onboard
 from .protocol import Answer, Decoder, Info, Mode, Query, encode
 
 RESEND_S = 0.25
+FLOAT_TIE = 1e-5  # Of the largest score.
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class BoardEvaluation:
     evaluation: Evaluation
     precision: str
     decisions: int
-    mismatches: int | None  # With the reference. None if the board's weights were rounded on another computer.
+    mismatches: (
+        int | None
+    )  # With the reference. None if the board's weights were rounded on another computer, or by another release.
     decision_us: dict[str, float]  # p50, p99 and max, by the board's own clock.
 
 
@@ -68,34 +72,37 @@ class Processor:
         raise LinkError(f"The board on {port.name} has not answered for {port.settings.timeout_s:g} s. Reset it.")
 
 
-class BoardDriver:
-    """Drives a fleet of one car by asking the board, and checks each answer against the reference."""
+class BoardFleet(Fleet):
+    """One car that does what the board decides. Each answer is checked against the reference."""
 
-    def __init__(self, processor: Processor, policy: Policy) -> None:
+    def __init__(self, processor: Processor, policy: Policy, config: Config) -> None:
+        super().__init__(config, spec=policy.spec)
         chip = for_chip(policy, float32=processor.onboard.float32)
         self._processor, self._reference = processor, Reference(chip)
         self.comparable = chip.weights_id == processor.onboard.weights_id
-        self.fresh = True
         self.mismatches = 0
         self.times_us: list[int] = []
 
-    def __call__(self, fleet: Fleet) -> Ints:
-        scan_mm = to_millimetres(fleet.simulator.scan)
-        if self.fresh:
-            self._reference.pilot.restart()
-        answer, self.fresh = self._processor.decide(scan_mm[0], self.fresh), False
-        self.times_us.append(answer.decision_us)
-        self.mismatches += not self._agrees(scan_mm, answer)
-        return np.array([answer.action])
+    def step(self, choices: Choices, restarting: Ints | None = None, seeds: Ints | None = None) -> Floats:
+        self._restarting = restarting is not None
+        return super().step(choices, restarting, seeds)
 
-    def _agrees(self, scan_mm: Array, answer: Answer) -> bool:
-        chip, pilot = self._reference.chip, self._reference.pilot
-        scores = chip.network.q_values(self._reference.observe(scan_mm))
-        chosen = best_actions(scores)
-        if chip.float32 and answer.action != STOP and np.isclose(scores[0, answer.action], scores.max(), 1e-5, 1e-6):
-            chosen[0] = answer.action  # Floats that are added in another order may break a near tie the other way.
-        actions, velocity = pilot.command(chosen)
-        return (answer.action, *answer.velocity) == (actions[0], *velocity[0])
+    def _command(self, choices: Choices) -> tuple[Ints, Shorts]:
+        if self._restarting:
+            self._reference.pilot.restart()
+            return super()._command(choices)
+        scan_mm, pilot = to_millimetres(self.simulator.scan), self._reference.pilot
+        answer = self._processor.decide(scan_mm[0], fresh=not self.simulator.cars["step"][0])
+        self.times_us.append(answer.decision_us)
+        chip, obs = self._reference.chip, self._reference.observe(scan_mm)
+        scores = chip.network.q_values(obs)
+        if chip.float32:  # Floats that are added in another order may break a near tie the other way.
+            sent = pilot.table.velocity[pilot.gear[0], :-1] == answer.velocity
+            scores += FLOAT_TIE * np.abs(scores).max() * (sent.all(axis=1) & (pilot.on_the_wire[:-1] == answer.action))
+        actions, velocity = pilot.command(scores)
+        self.mismatches += (answer.action, *answer.velocity) != (pilot.for_the_wire(actions)[0], *velocity[0])
+        self.pilot.did[:] = pilot.did
+        return actions, np.array([answer.velocity], np.int16)
 
 
 def evaluate_board(
@@ -108,14 +115,10 @@ def evaluate_board(
 ) -> BoardEvaluation:
     """Score the board on `port`, on the same episodes as `evaluate`. It must hold `policy`, in processor mode."""
     policy = Policy.load(policy)
-    config, seeds = scenario_for(policy, overrides), evaluation_seeds(seed, episodes)
-    if _built_in(Spec.of(config)) != _built_in(policy.spec):
-        raise InputError(
-            "The guard, the sensors' range and the speeds are built into the board. --set cannot move them."
-        )
+    config, seeds = policy.with_settings(overrides, built_in=True).config, evaluation_seeds(seed, episodes)
     with closing(Port(PortSettings(port) if isinstance(port, str) else port)) as link:
         processor = Processor(link, policy)
-        driver = BoardDriver(processor, policy)
+        board = BoardFleet(processor, policy, config)
         records: list[Episodes] = []
 
         def reporting(fleet: Fleet) -> Ints:
@@ -123,21 +126,16 @@ def evaluate_board(
             seconds = fleet.simulator.cars["tick"][0] * config.episode.tick_s
             share = passed / goal if goal else seconds / config.episode.time_limit_s
             progress((len(records) + share) / episodes, f"episode {len(records) + 1}, {passed} passed")
-            return driver(fleet)
+            return fleet.action  # The board decides in its place.
 
         for index in range(episodes):
-            driver.fresh = True
-            records.append(drive(config, reporting, seeds[index : index + 1]))
+            records.append(play(board, reporting, seeds[index : index + 1]))
         progress(1, "")
-    played, times_us = np.concatenate(records), np.percentile(driver.times_us, [50, 99, 100]).tolist()
+    played, times_us = np.concatenate(records), np.percentile(board.times_us, [50, 99, 100]).tolist()
     return BoardEvaluation(
-        evaluation=Evaluation(config, Score.of(played, config.episode.passes), played),
+        evaluation=Evaluation(config, Score.of(played, config), played),
         precision="float32" if processor.onboard.float32 else "int8",
-        decisions=len(driver.times_us),
-        mismatches=driver.mismatches if driver.comparable else None,
+        decisions=len(board.times_us),
+        mismatches=board.mismatches if board.comparable else None,
         decision_us=dict(zip(["p50", "p99", "max"], times_us, strict=True)),
     )
-
-
-def _built_in(spec: Spec) -> tuple[object, ...]:
-    return spec.guard, spec.sensors.range_m, spec.sensors.min_range_m, command_table(spec.vehicle).velocity.tolist()

@@ -42,7 +42,9 @@ class _Face:
         self._started = False
 
     def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
-        return gym.spaces.Box(0, 1, (self.task.inputs,), np.float32), gym.spaces.Discrete(self.task.actions)
+        return gym.spaces.Box(self.task.fleet.pilot.inputs.low, 1, dtype=np.float32), gym.spaces.Discrete(
+            self.task.actions
+        )
 
     def _start(self, seeds: Ints | None, generator: np.random.Generator) -> Floats:
         if seeds is None and self._started:
@@ -95,7 +97,7 @@ class DriveEnv(_Face, gym.Env[Floats, Any]):
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, Info]:
         batch = self._batches.get(int(action))
         if batch is None:
-            raise InputError(f"An action is a whole number from 0 to 4, not {action!r}.")
+            raise InputError(f"An action is a whole number from 0 to {self.task.actions - 1}, not {action!r}.")
         obs, reward, terminated, truncated, ended = self.task.step(batch)
         info: Info = {"passed": self._passed.item()}
         if ended is not None:
@@ -144,7 +146,7 @@ class DriveVectorEnv(_Face, VectorEnv[Floats, Array, Array]):
     def step(self, actions: Array) -> tuple[Floats, Array, Array, Array, Info]:
         actions = np.asarray(actions, np.int64)
         if actions.shape != (self.num_envs,) or actions.view(np.uint64).max() >= self.task.actions:
-            raise InputError(f"Expected {self.num_envs} actions, each from 0 to 4.")
+            raise InputError(f"Expected {self.num_envs} actions, each from 0 to {self.task.actions - 1}.")
         obs, reward, terminated, truncated, _ = self.task.step(actions)
         if self.render_mode == "human":
             self._draw(0)

@@ -1,37 +1,42 @@
-"""Simulated cars, each behind the same observer and guard that a real one has."""
+"""Simulated cars, each behind the same pilot that a real one has."""
 
 from typing import Self
 
 import numpy as np
 
-from .arrays import Array, Floats, Ints
+from .arrays import Array, Floats, Ints, Shorts, load_state
 from .config import Config
-from .pilot import STOP, Pilot, Spec
+from .pilot import Choices, Pilot, Spec
 from .rewards import Facts
 from .world import Simulator
 from .world.plans import OccupancyGrids
 
 
 class Fleet:
-    """Actions in, observations out. A car whose episode has ended waits until it is restarted."""
+    """Actions in, observations out. A car whose episode has ended waits until it is restarted.
+
+    `spec` is what the pilot takes the robot to be, which for a stored policy is what its file says.
+    """
 
     def __init__(
         self,
         config: Config,
         cars: int = 1,
         *,
-        reflex: bool = False,
+        reflex: bool = True,
+        spec: Spec | None = None,
         spare_slots: int = 0,
         plans: OccupancyGrids | None = None,
     ) -> None:
-        self.config, self.spec = config, Spec.of(config)
+        self.config, self.spec, self._spare_slots = config, spec or Spec.of(config), spare_slots
         self.simulator = Simulator(config, cars, spare_slots=spare_slots, plans=plans)
         self.pilot = Pilot(self.spec, cars, reflex=reflex)
         self.obs = self.pilot.obs
-        self.action: Ints = np.full(cars, STOP)  # As sent, after the guard.
+        self.action: Ints = np.full(cars, self.spec.stop)  # As sent, after the reflex and the guard.
         self.previous_action = self.action.copy()
-        self.facts = Facts(self)
-        self._reflex, self._spare_slots = reflex, spare_slots
+        # The commanded turn, the one before it, and the latest before it that was not zero.
+        self._turns: Shorts = np.zeros((cars, 3), np.int16)
+        self.facts = Facts(self.simulator, self.pilot, self.action, self.previous_action, self._turns)
 
     def __len__(self) -> int:
         return len(self.action)
@@ -41,34 +46,45 @@ class Fleet:
         everyone = np.arange(len(self))
         return self.step(self.action.copy(), everyone, np.asarray(seeds, np.int64))
 
-    def step(self, actions: Ints, restarting: Ints | None = None, seeds: Ints | None = None) -> Floats:
+    def step(self, choices: Choices, restarting: Ints | None = None, seeds: Ints | None = None) -> Floats:
         """Drive for one period, except for the cars `restarting`, which begin the episodes `seeds`.
 
+        `choices` is an action for each car, or (cars, actions) scores that rank them.
         Returns the (cars, inputs) observation, which the next step overwrites.
         """
         self.previous_action[:] = self.action
-        self.action[:], velocity = self.pilot.command(actions)
+        self.action[:], velocity = self._command(choices)
+        if self.spec.steers:
+            now, before, last = self._turns.T
+            np.copyto(last, now, where=now != 0)
+            before[:], now[:] = now, velocity[:, 2]
         if restarting is not None and seeds is not None:
             self.simulator.restart(restarting, seeds)
             self.pilot.restart(restarting)
-            self.action[restarting] = STOP
+            self.action[restarting], self._turns[restarting] = self.spec.stop, 0
         self.pilot.observe(self.simulator.step(velocity))
         if self.config.observation.passed:
-            self.pilot.passed_input[:, 0] = self.simulator.passed / self.config.episode.passes
+            self.pilot.parts["passed"][:, 0] = self.simulator.passed / self.config.episode.passes
         return self.obs
+
+    def _command(self, choices: Choices) -> tuple[Ints, Shorts]:
+        return self.pilot.command(choices)
 
     def state(self) -> dict[str, Array]:
         """Live arrays with cars along the first axis. A copy of them is a snapshot that `restore` returns to."""
-        return self.simulator.state() | self.pilot.state() | {"action": self.action}
+        return self.simulator.state() | self.pilot.state() | self._own_state()
+
+    def _own_state(self) -> dict[str, Array]:
+        return {"action": self.action, "turns": self._turns}
 
     def restore(self, saved: dict[str, Array]) -> None:
         self.simulator.restore(saved)
-        self.pilot.restore(saved)
-        self.action[:] = saved["action"]
+        load_state(self.pilot.state() | self._own_state(), saved)
+        self.pilot.restored()
 
     def take(self, cars: Ints) -> Self:
         """A new fleet with copies of these cars, which go on exactly as they would have here."""
-        plans = self.simulator.plans
-        fleet = type(self)(self.config, len(cars), reflex=self._reflex, spare_slots=self._spare_slots, plans=plans)
+        plans, reflex, spare_slots = self.simulator.plans, self.pilot.reflex, self._spare_slots
+        fleet = type(self)(self.config, len(cars), reflex=reflex, spec=self.spec, spare_slots=spare_slots, plans=plans)
         fleet.restore({name: array[cars] for name, array in self.state().items()})
         return fleet

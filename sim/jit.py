@@ -4,7 +4,10 @@ Nothing uses fast-math, so a vectorised loop and its scalar tail round alike, an
 """
 
 import logging
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels never allocate, so they run without the reference counts that would otherwise dominate the small ones.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PART_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_TARGET: Any = None  # Each entry point has globals of its own, in which this is its function.
 
 
 def kernel(function: Function) -> Function:
@@ -25,6 +29,25 @@ def kernel(function: Function) -> Function:
     except RuntimeError:  # Neither the install nor the home folder can be written to.
         _Announcer.remark = "To do this only once, set NUMBA_CACHE_DIR to a folder that you can write to."
     return cast(Function, compiled)
+
+
+def entry_point(function: Function, sources: Iterable[Path]) -> Function:
+    """A kernel that calls `function`, and is compiled anew when any of `sources` changes.
+
+    Numba's cache notices a change only in the file of the function that Python calls. It does key on a closure's
+    contents, so the closure holds a checksum of all the code that it reaches.
+    """
+    checksum = zlib.crc32(b"".join(path.read_bytes() for path in [*sorted(sources), Path(__file__)]))
+    name = f"{function.__module__}.{function.__name__}".replace(".", "_")
+    # A compiled function in the closure would be pickled into the key, and that differs from one process to the next.
+
+    def call(*arguments: Any) -> Any:
+        _ = checksum
+        return _TARGET(*arguments)
+
+    caller = FunctionType(call.__code__, {"__name__": __name__, "_TARGET": function}, name, None, call.__closure__)
+    caller.__qualname__ = name
+    return cast(Function, kernel(caller))
 
 
 def part(function: Function) -> Function:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from .arrays import Array, Bools, Doubles, Floats, Ints
 from .config import Config
 from .fleet import Fleet
-from .pilot import ACTIONS, Spec
-from .pilot.symmetry import Mirror, mirror_of
+from .pilot import Choices, Inputs, Spec
+from .pilot.inputs import Mirror
 from .rewards import Reward, Terms
 from .seeds import next_seeds
 from .world import Outcome
@@ -27,7 +27,7 @@ class Step(NamedTuple):
 
 def mirror_for(config: Config, terms: Terms | None) -> Mirror | None:
     """None if the sensors are not symmetric, or a user's term is paid, since that may tell left from right."""
-    return None if any(config.reward.get(name) for name in terms or ()) else mirror_of(Spec.of(config))
+    return None if any(config.reward.get(name) for name in terms or ()) else Inputs(Spec.of(config)).mirror
 
 
 def without_mirror(config: Config) -> Config:
@@ -35,12 +35,22 @@ def without_mirror(config: Config) -> Config:
 
 
 class Task:
-    actions = len(ACTIONS)
+    """`reflex` is as the config trains, unless it is given."""
 
-    def __init__(self, config: Config, cars: int = 1, terms: Terms | None = None, *, spare_slots: int = 0) -> None:
-        self.fleet = Fleet(config, cars, spare_slots=spare_slots)
+    def __init__(
+        self,
+        config: Config,
+        cars: int = 1,
+        terms: Terms | None = None,
+        *,
+        reflex: bool | None = None,
+        spec: Spec | None = None,
+        spare_slots: int = 0,
+    ) -> None:
+        reflex = config.learner.reflex if reflex is None else reflex
+        self.fleet = Fleet(config, cars, reflex=reflex, spec=spec, spare_slots=spare_slots)
         self.reward = Reward(config.reward, terms)
-        self.cars, self.inputs = cars, self.fleet.spec.inputs
+        self.cars, self.inputs, self.actions = cars, self.fleet.pilot.inputs.size, self.fleet.spec.stop
         self.mirror = mirror_for(config, terms)
         self.columns = ["passes", "ticks", "outcome", "score", *(f"reward.{name}" for name in self.reward.names)]
         self.paid: Floats = np.zeros((len(self.reward.names), cars), np.float32)  # On the latest step, by term.
@@ -54,7 +64,7 @@ class Task:
         self.totals.fill(0)
         return self.fleet.reset(seeds)
 
-    def step(self, actions: Ints) -> Step:
+    def step(self, actions: Choices) -> Step:
         fleet, simulator = self.fleet, self.fleet.simulator
         if simulator.ended:
             (restarting,) = simulator.outcome.nonzero()

@@ -5,7 +5,7 @@ from raydrive.sim.jit import kernel
 
 
 @kernel
-def mirror_half(both: Floats, action: Ints, inputs: Ints, actions: Ints) -> None:
+def mirror_half(both: Floats, action: Ints, inputs: Ints, signs: Floats, actions: Ints) -> None:
     """Mirror every other step of a batch in place. `inputs` and `actions` give each index its mirror image."""
     size = len(action)
     for row in range(0, size, 2):
@@ -15,3 +15,6 @@ def mirror_half(both: Floats, action: Ints, inputs: Ints, actions: Ints) -> None
             if left < right:
                 both[row, left], both[row, right] = both[row, right], both[row, left]
                 both[size + row, left], both[size + row, right] = both[size + row, right], both[size + row, left]
+        for column in range(len(signs)):
+            both[row, column] *= signs[column]
+            both[size + row, column] *= signs[column]

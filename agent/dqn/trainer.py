@@ -11,7 +11,7 @@ from raydrive.sim.arrays import Array, Doubles, Floats, Ints
 from raydrive.sim.config import Learner
 from raydrive.sim.errors import InputError
 from raydrive.sim.jit import kernel
-from raydrive.sim.pilot.symmetry import Mirror
+from raydrive.sim.pilot.inputs import Mirror
 from raydrive.sim.seeds import training_seeds
 from raydrive.sim.task import Step
 from raydrive.sim.world.kernels.chance import EXPLORATION, key, share

@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from raydrive.sim.arrays import Array, Doubles, Floats, Ints
-from raydrive.sim.config import Corridor, Differential, Road, Slider
+from raydrive.sim.config import Corridor, Road, Slider
 from raydrive.sim.config.fields import bounds
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot import STOP, Spec, command_table
-from raydrive.sim.pilot.commands import FASTER, HOLD, LEFT, RIGHT, SLOWER
+from raydrive.sim.pilot import STOP, Spec
+from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 
 LEVELS = 48  # Of proximity. Level 0 is clear.
 MOMENTS = 24  # At which a manoeuvre is checked.
@@ -31,19 +31,20 @@ CALM, ALARM = 0.2, 0.45  # It speeds up under the one danger, and slows down ove
 
 def avoider(fleet: Fleet) -> Ints:
     course = fleet.config.course
-    return _script(fleet.spec, course.speed_m_s if isinstance(course, Road) else 0.0).decide(fleet)
+    script = _script(fleet.spec, course.speed_m_s if isinstance(course, Road) else 0.0)
+    return fleet.pilot.like_usual.take(script.decide(fleet))
 
 
 class _Script:
     def __init__(self, spec: Spec, road_m_s: float) -> None:
         self._spec, self._road_m_s = spec, road_m_s
         self._slides = isinstance(spec.vehicle, Slider)
-        sizes = np.array(SLIDES) * spec.vehicle.width_m if self._slides else np.radians(TURNS_DEG)
+        sizes = np.array(SLIDES) * spec.vehicle.size_m[0] if self._slides else np.radians(TURNS_DEG)
         self._amounts = np.concatenate([[0], -sizes, sizes])  # Rightward metres, or clockwise radians.
         self._first_action = np.repeat([HOLD, LEFT, RIGHT], [1, len(sizes), len(sizes)])
         self._effort = (EFFORT * np.abs(self._amounts) / sizes.max()).astype(np.float32)[None]
         self._loyalty = ALARM if self._slides and not road_m_s else EFFORT
-        velocity = command_table(spec.vehicle).velocity / 1000
+        velocity = spec.table.velocity[:, spec.table.like_usual] / 1000
         speeds = min(len(velocity), MOST_SPEEDS)
         gears = np.linspace(0, len(velocity) - 1, speeds).round().astype(int)
         # (speed, the command still on its way, channel, level, manoeuvre)
@@ -56,12 +57,12 @@ class _Script:
         self._channel_rows = np.arange(spec.sensors.count)[:, None] * LEVELS
 
     def decide(self, fleet: Fleet) -> Ints:
-        gear = fleet.pilot.gear
+        gear, last = fleet.pilot.gear, fleet.pilot.on_the_wire.take(fleet.action)
         levels = np.ceil(fleet.pilot.observer.proximity.T * (LEVELS - 1)).astype(np.int64)
-        danger: Floats = self._table.take(levels + self._channel_rows + self._first_row[gear, fleet.action], 0).max(0)
+        danger: Floats = self._table.take(levels + self._channel_rows + self._first_row[gear, last], 0).max(0)
         cost = np.maximum(danger, HARMLESS) + self._effort
         # Carrying on is a little cheaper, or it would dither between two ways round.
-        cost -= self._loyalty * (self._first_action == fleet.action[:, None])
+        cost -= self._loyalty * (self._first_action == last[:, None])
         if isinstance(fleet.config.course, Corridor) and not self._slides:
             cost += COMPASS * np.square(fleet.simulator.cars["heading"][:, None] + self._amounts)
         best = cost.argmin(axis=1)
@@ -72,7 +73,7 @@ class _Script:
             return actions if self._road_m_s else np.where(go_on, FASTER, actions)
         risk = danger[np.arange(len(best)), best]
         actions[(actions == HOLD) & (risk < CALM)] = FASTER
-        actions[(risk > ALARM) & (gear > 0) & (fleet.action != SLOWER)] = SLOWER
+        actions[(risk > ALARM) & (gear > 0) & (last != SLOWER)] = SLOWER
         return actions
 
     def _dangers(self, velocity: Doubles, pending: int) -> Doubles:
@@ -85,14 +86,14 @@ class _Script:
         danger = np.zeros((*points.shape, len(self._amounts)))
         for moment, (place, heading) in enumerate(zip(*self._paths(velocity, pending), strict=True)):
             seen = (points[..., None] - place) * np.exp(-1j * heading)
-            if isinstance(vehicle, Differential):
-                gap = abs(seen) - vehicle.radius_m
+            if vehicle.round:
+                gap = abs(seen) - vehicle.reach_m
             else:
-                ahead, aside = abs(seen.real) - vehicle.length_m / 2, abs(seen.imag) - vehicle.width_m / 2
+                ahead, aside = abs(seen.real) - vehicle.size_m[1] / 2, abs(seen.imag) - vehicle.size_m[0] / 2
                 gap = np.maximum(ahead, aside)
             gap -= BLUR * distance[:, None]
             urgency = 1 - moment / MOMENTS
-            danger = np.maximum(danger, urgency * np.exp(-gap / (BERTH * vehicle.width_m)))
+            danger = np.maximum(danger, urgency * np.exp(-gap / (BERTH * vehicle.size_m[0])))
         danger[:, 0] = 0
         return danger
 
@@ -102,7 +103,7 @@ class _Script:
         speed = max(self._road_m_s or velocity[FASTER if self._slides else HOLD, 0], 0.05)
         rate = max(velocity[RIGHT, 1 if self._slides else 2], 1e-3)
         delay_s = sum(bounds(spec.vehicle.delay_s)) / 2
-        horizon_s = min(spec.sensors.range_m / speed, math.pi / rate + 4 * spec.vehicle.length_m / speed)
+        horizon_s = min(spec.sensors.range_m / speed, math.pi / rate + 4 * spec.vehicle.size_m[1] / speed)
         step_s = horizon_s / (MOMENTS * fine)
         time = (
             delay_s + spec.period_s + np.arange(-math.ceil((delay_s + spec.period_s) / step_s), MOMENTS * fine) * step_s

@@ -1,4 +1,4 @@
-"""A driver picks an action for each car of a fleet. It keeps no state of its own: the fleet has it all."""
+"""A driver picks or ranks the actions for each car of a fleet. It keeps no state of its own: the fleet has it all."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -7,11 +7,11 @@ import numpy as np
 
 from raydrive.sim.arrays import Floats, Ints
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot import ACTIONS, best_actions
-from raydrive.sim.pilot.commands import HOLD
+from raydrive.sim.pilot import Choices
+from raydrive.sim.pilot.actions import HOLD
 from raydrive.sim.world.kernels.chance import episode_shares
 
-Driver = Callable[[Fleet], Ints]
+Driver = Callable[[Fleet], Choices]
 
 
 class QFunction(Protocol):
@@ -19,15 +19,15 @@ class QFunction(Protocol):
 
 
 def greedy(policy: QFunction) -> Driver:
-    return lambda fleet: best_actions(policy.q_values(fleet.obs))
+    return lambda fleet: policy.q_values(fleet.obs)
 
 
 def idle(fleet: Fleet) -> Ints:
-    return np.full(len(fleet), HOLD)
+    return np.full(len(fleet), fleet.pilot.like_usual[HOLD])
 
 
 def random(fleet: Fleet) -> Ints:
     cars = fleet.simulator.cars
     draw = cars["step"].astype(np.int64) + 1000  # Clear of the settings' numbers.
     shares: Floats = episode_shares(cars["seed"], draw)
-    return (shares * len(ACTIONS)).astype(np.int64)
+    return (shares * fleet.spec.stop).astype(np.int64)

@@ -10,18 +10,17 @@ import numpy as np
 from raydrive.sim.arrays import Array
 from raydrive.sim.config import Config, with_overrides
 from raydrive.sim.config.loading import Overrides
-from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
 from raydrive.sim.seeds import evaluation_seeds
 
 from ..policy import Policy
 from . import drivers
 from .avoider import avoider
-from .rollout import Episodes, drive, mean_speed
+from .rollout import Episodes, drive, filtered_share, mean_speed
 
 Interval = tuple[float, float]
 Z_95 = 1.959964
-AVOIDER_EPISODES = 100
+SCRIPT_EPISODES, AIMLESS_EPISODES = 100, 20
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,23 @@ class Score:
     crash_rate: float
     crash_ci: Interval
     speed_mean: float  # Metres a second, over all the time driven.
+    stuck_rate: float
+    filtered_share: float  # Of the decisions, in which the reflex overruled the driver.
 
     @classmethod
-    def of(cls, played: Episodes, goal: int) -> Self:
+    def of(cls, played: Episodes, config: Config) -> Self:
         passes, success, crashes = played["passes"], float(played["succeeded"].mean()), float(played["crashed"].mean())
         return cls(
             episodes=len(played),
             passed_mean=float(passes.mean()),
-            passed_ci=mean_interval(passes, goal or math.inf),
+            passed_ci=mean_interval(passes, config.episode.passes or math.inf),
             success_rate=success,
             success_ci=wilson_interval(success, len(played)),
             crash_rate=crashes,
             crash_ci=wilson_interval(crashes, len(played)),
             speed_mean=mean_speed(played),
+            stuck_rate=float(played["stuck"].mean()),
+            filtered_share=filtered_share(played),
         )
 
 
@@ -58,41 +61,33 @@ class Evaluation:
 
 
 def evaluate(
-    policy: Policy | str | Path, episodes: int = 1000, seed: int = 0, overrides: Overrides = None
+    policy: Policy | str | Path,
+    episodes: int = 1000,
+    seed: int = 0,
+    overrides: Overrides = None,
+    *,
+    reflex: bool = True,
 ) -> Evaluation:
-    """Score a policy from its ONNX file, in the scenario that trained it, on episodes that training never uses."""
-    policy = Policy.load(policy)
-    config = scenario_for(policy, overrides)
-    played = drive(config, drivers.greedy(policy), evaluation_seeds(seed, episodes))
-    return Evaluation(config, Score.of(played, config.episode.passes), played)
+    """Score a policy as it is deployed, in the scenario that trained it, on episodes that training never uses."""
+    policy = Policy.load(policy).with_settings(overrides)
+    config, seeds = policy.config, evaluation_seeds(seed, episodes)
+    played = drive(config, drivers.greedy(policy), seeds, spec=policy.spec, reflex=reflex)
+    return Evaluation(config, Score.of(played, config), played)
 
 
-def scenario_for(policy: Policy, overrides: Overrides = None) -> Config:
-    """The policy's own config with `overrides`, if its inputs still mean the same."""
-    config = with_overrides(policy.config, overrides)
-    spec = Spec.of(config)
-    if spec.observation != policy.spec.observation or spec.sensors.count != policy.spec.sensors.count:
-        raise InputError("These settings change the policy's inputs. Train a policy with them instead.")
-    if spec.sensors.range_m != policy.spec.sensors.range_m:
-        raise InputError(
-            f"The policy's inputs are scaled to sensors.range_m = {policy.spec.sensors.range_m:g}, on any rig. "
-            "For another range, train a policy with it."
-        )
-    return config
+def baselines(config: Config, episodes: int = 1000, seed: int = 0, *, reflex: bool = True) -> dict[str, Score]:
+    """Drivers that have learnt nothing, behind the same reflex. The random one chooses anew on each tick.
 
-
-def baselines(config: Config, episodes: int = 1000, seed: int = 0) -> dict[str, Score]:
-    """Drivers that have learnt nothing. The random one chooses anew on each tick.
-
-    The avoider's episodes are as long as a policy's, so it drives only the first few.
+    Those whose episodes are as long as a policy's drive only the first few.
     """
     seeds, each_tick = evaluation_seeds(seed, episodes), with_overrides(config, {"episode.ticks_per_decision": 1})
+    few = seeds[:AIMLESS_EPISODES] if reflex and Spec.of(config).steers else seeds
     played = {
-        "avoider": drive(config, avoider, seeds[:AVOIDER_EPISODES]),
-        "idle": drive(config, drivers.idle, seeds),
-        "random": drive(each_tick, drivers.random, seeds),
+        "avoider": drive(config, avoider, seeds[:SCRIPT_EPISODES], reflex=reflex),
+        "idle": drive(config, drivers.idle, few, reflex=reflex),
+        "random": drive(each_tick, drivers.random, few, reflex=reflex),
     }
-    return {name: Score.of(records, config.episode.passes) for name, records in played.items()}
+    return {name: Score.of(records, config) for name, records in played.items()}
 
 
 def mean_interval(values: Array, most: float) -> Interval:

@@ -23,12 +23,14 @@ class Habits:
     """`circling`, `dithering` and `stalling` are shares of the episodes."""
 
     reversals_per_s: float
+    swerves_per_s: float  # Changes of the side that it steers to.
     hit: dict[str, int]
     circling: float
     dithering: float
     stalling: float
     habits: list[str]
     crash_seeds: list[int]  # The earliest crashes first.
+    stuck_seeds: list[int]
 
     @classmethod
     def of(cls, played: Episodes, config: Config) -> Self:
@@ -46,8 +48,10 @@ class Habits:
         crashes = np.sort(played[played["crashed"]], order=["seconds", "seed"])
         return cls(
             reversals_per_s=float(played["reversals"].sum() / seconds.sum()),
+            swerves_per_s=float(played["swerves"].sum() / seconds.sum()),
             hit={kind.name.lower(): int(sum(crashes["outcome"] == kind)) for kind in (Outcome.WALL, Outcome.OBSTACLE)},
             habits=[name for name, share in shares.items() if share >= NAMED_FROM],
             crash_seeds=crashes["seed"][:MOST_SEEDS].tolist(),
+            stuck_seeds=played["seed"][played["stuck"]][:MOST_SEEDS].tolist(),
             **shares,
         )

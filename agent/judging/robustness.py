@@ -17,7 +17,7 @@ from raydrive.sim.seeds import evaluation_seeds
 
 from ..policy import Policy
 from .drivers import greedy
-from .evaluation import Score, scenario_for
+from .evaluation import Score
 from .rollout import drive
 
 BREAKS_UNDER = 0.8  # Of the success rate that the policy has in its own scenario.
@@ -62,11 +62,11 @@ def stress(
     progress: Callable[[float, str], None] = lambda share, remark: None,
 ) -> Stress:
     """Every row drives the same episodes, so that rows differ by their settings and not by luck."""
-    policy = Policy.load(policy)
-    config, seeds, driver = scenario_for(policy, overrides), evaluation_seeds(seed, episodes), greedy(policy)
+    policy = Policy.load(policy).with_settings(overrides)
+    config, seeds, driver = policy.config, evaluation_seeds(seed, episodes), greedy(policy)
 
     def score(settings: dict[str, object]) -> Score:
-        return Score.of(drive(with_overrides(config, settings), driver, seeds), config.episode.passes)
+        return Score.of(drive(with_overrides(config, settings), driver, seeds, spec=policy.spec), config)
 
     nominal, rows, planned = score({}), [], list(trials(config))
     for done, trial in enumerate(planned):

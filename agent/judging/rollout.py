@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from raydrive.sim.arrays import Array, Floats, Ints
 from raydrive.sim.config import Config, Room
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot.commands import is_reversal
+from raydrive.sim.pilot import Spec
 from raydrive.sim.seeds import checking_seeds
 from raydrive.sim.world.plans import OccupancyGrids
 
@@ -19,12 +19,13 @@ from .drivers import Driver
 BATCH = 1000  # Larger batches fall out of the cache.
 LEAST_PER_THREAD = 250  # Below this, threads mostly wait for each other's Python.
 
-# One record for each episode. `turned_deg` is net, clockwise.
+# One record for each episode. `turned_deg` is net, clockwise. Of the decisions, `filtered` were overruled by the
+# reflex, and `swerves` turned to the other side than the last turn did.
 Episodes = Array
 EPISODE = np.dtype(
-    [(name, np.int64) for name in ("seed", "passes", "outcome", "reversals")]
+    [(name, np.int64) for name in ("seed", "passes", "outcome", "decisions", "reversals", "filtered", "swerves")]
     + [(name, np.float64) for name in ("seconds", "distance_m", "turned_deg")]
-    + [("succeeded", bool), ("crashed", bool)]
+    + [("succeeded", bool), ("crashed", bool), ("stuck", bool)]
 )
 
 
@@ -33,48 +34,67 @@ def mean_speed(played: Episodes) -> float:
     return float(played["distance_m"].sum() / played["seconds"].sum())
 
 
+def filtered_share(played: Episodes) -> float:
+    return float(played["filtered"].sum() / played["decisions"].sum())
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def drive(config: Config, driver: Driver, seeds: Ints, *, reflex: bool = False, threads: int | None = None) -> Episodes:
-    """Play the episodes `seeds` to their ends."""
+def drive(
+    config: Config,
+    driver: Driver,
+    seeds: Ints,
+    *,
+    spec: Spec | None = None,
+    reflex: bool = True,
+    threads: int | None = None,
+) -> Episodes:
+    """Play the episodes `seeds` to their ends. `spec` is a stored policy's own."""
     threads = max(1, min(threads or usable_cores(), len(seeds) // LEAST_PER_THREAD))
     batches = np.array_split(seeds, max(threads, -(-len(seeds) // BATCH)))
     abandoned, plans = Event(), OccupancyGrids(config) if isinstance(config.course, Room) else None
 
-    def play(batch: Ints) -> Episodes:
-        return _play(Fleet(config, len(batch), reflex=reflex, plans=plans), driver, batch, abandoned)
+    def play_batch(batch: Ints) -> Episodes:
+        return play(Fleet(config, len(batch), reflex=reflex, spec=spec, plans=plans), driver, batch, abandoned)
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         try:
-            return np.concatenate(list((pool.map if threads > 1 else map)(play, batches)))
+            return np.concatenate(list((pool.map if threads > 1 else map)(play_batch, batches)))
         finally:
             abandoned.set()  # On Ctrl-C, the threads must not finish their batches first.
 
 
-def _play(fleet: Fleet, driver: Driver, seeds: Ints, abandoned: Event) -> Episodes:
-    episodes = np.zeros(len(seeds), EPISODE)
+def play(fleet: Fleet, driver: Driver, seeds: Ints, abandoned: Event | None = None) -> Episodes:
+    episodes, abandoned = np.zeros(len(seeds), EPISODE), abandoned or Event()
     fleet.reset(seeds)
     start_heading = fleet.simulator.cars["heading"].copy()
     playing = np.arange(len(seeds))
     while not abandoned.is_set():
-        simulator, reversals = fleet.simulator, np.zeros(len(fleet), np.float32)
+        simulator, facts, counts = fleet.simulator, fleet.facts, np.zeros((3, len(fleet)), np.float32)
         # Ended cars cost as much as live ones, so they are set down once they are a quarter of the batch.
         while 4 * simulator.ended < len(fleet) and not abandoned.is_set():
             fleet.step(driver(fleet))
-            reversals += is_reversal(fleet.previous_action, fleet.action) * fleet.facts.happened[0]
+            happened = facts.happened[0]
+            counts[0] += facts.reversed * happened
+            if fleet.spec.steers:
+                counts[1] += facts.filtered * happened
+                counts[2] += facts.swerved * happened
         cars = simulator.cars
-        episodes["reversals"][playing] += reversals.astype(np.int64)
+        for name, count in zip(("reversals", "filtered", "swerves"), counts, strict=True):
+            episodes[name][playing] += count.astype(np.int64)
         for name, values in {
             "seed": cars["seed"],
             "passes": cars["passed"],
             "outcome": cars["outcome"],
+            "decisions": cars["step"],
             "seconds": cars["tick"] * fleet.config.episode.tick_s,
             "distance_m": cars["odometer"],
             "turned_deg": np.degrees(cars["heading"] - start_heading[playing]),
             "succeeded": simulator.succeeded,
             "crashed": simulator.crashed,
+            "stuck": simulator.stuck,
         }.items():
             episodes[name][playing] = values
         (live,) = np.nonzero(~simulator.done)
@@ -85,8 +105,8 @@ def _play(fleet: Fleet, driver: Driver, seeds: Ints, abandoned: Event) -> Episod
 
 
 def sample_observations(config: Config, driver: Driver, cars: int = 16, steps: int = 250) -> Floats:
-    """What the driver sees in real episodes, (rows, inputs)."""
-    fleet = Fleet(config, cars)
+    """What the driver sees in real episodes, (rows, inputs). The reflex is off, so that tight spots are among them."""
+    fleet = Fleet(config, cars, reflex=False)
     seen = [fleet.reset(checking_seeds(0, cars)).copy()]
     for _ in range(steps):
         seen.append(fleet.step(driver(fleet))[~fleet.simulator.done])

@@ -14,7 +14,7 @@ from raydrive.sim.config import for_practice
 from raydrive.sim.errors import InputError
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.millimetres import UNKNOWN_MM
-from raydrive.sim.pilot import Pilot, Spec, best_actions
+from raydrive.sim.pilot import Pilot, Spec
 
 from ..dqn import Network
 from ..export import to_network
@@ -23,6 +23,7 @@ from ..policy import Policy
 from .fitting import quantise
 from .integers import InputScale, IntegerNetwork
 
+RUNTIME_VERSION = 1  # Raise it when the reflex decides otherwise, so that older boards are not held to the new one.
 MAX_WEIGHTS, MAX_INPUTS = 2_000_000, 4096
 SAMPLE_CARS, SAMPLE_STEPS = 256, 200
 MAX_SAMPLE_VALUES = 20_000_000  # In any one layer, so that a wide network does not fill the memory.
@@ -41,15 +42,16 @@ class ChipPolicy:
 
     @property
     def range_mm(self) -> int:
-        return input_scale(self.spec).range_mm
+        return round(1000 * self.spec.sensors.range_m)
 
     @property
     def weights_id(self) -> int:
-        """Tells apart two quantisings of one policy, as two computers' rounding may give."""
+        """Tells apart two quantisings of one policy, as two computers' rounding may give, and two reflexes."""
+        runtime = RUNTIME_VERSION * self.spec.steers
         if isinstance(self.network, Network):
-            return zlib.crc32(self.network.parameters.tobytes())
+            return zlib.crc32(self.network.parameters.tobytes(), runtime)
         arrays = [array for layer in self.network.layers for array in (layer.weights, layer.bias, layer.gain)]
-        return zlib.crc32(b"".join(array.astype("<i4").tobytes() for array in arrays))
+        return zlib.crc32(b"".join(array.astype("<i4").tobytes() for array in arrays), runtime)
 
 
 def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolicy:
@@ -60,9 +62,9 @@ def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolic
     network, spec = to_network(policy), _in_millimetres(policy.spec)
     if not np.isfinite(network.parameters).all():
         raise InputError(f"The weights in {policy.path} are not all finite. Train it again.")
-    if len(network.parameters) > MAX_WEIGHTS or spec.inputs > MAX_INPUTS:
+    if len(network.parameters) > MAX_WEIGHTS or network.sizes[0] > MAX_INPUTS:
         raise InputError(
-            f"The network has {len(network.parameters):,} weights and {spec.inputs:,} inputs; a chip's limits are "
+            f"The network has {len(network.parameters):,} weights and {network.sizes[0]:,} inputs; a chip's limits are "
             f"{MAX_WEIGHTS:,} and {MAX_INPUTS:,}. Train with a smaller learner.hidden or observation.frames."
         )
     if float32:
@@ -76,19 +78,19 @@ def for_chip(policy: Policy | str | Path, *, float32: bool = False) -> ChipPolic
     with threadpool_limits(1, "blas"):  # Threads would change the order of additions, and so the rounding.
         obs = sample_observations(for_practice(policy.config), blundering, SAMPLE_CARS, SAMPLE_STEPS)
         obs = obs[:: 1 + len(obs) * max(network.sizes) // MAX_SAMPLE_VALUES]
-        return ChipPolicy(policy, spec, quantise(network, obs, input_scale(spec)))
+        return ChipPolicy(policy, spec, quantise(network, obs, InputScale(spec)))
 
 
 class Decisions(NamedTuple):
-    scores: Floats  # (cars, 5)
-    actions: Ints  # After the guard.
+    scores: Floats  # (cars, actions)
+    actions: Ints  # After the reflex and the guard.
     velocity: Shorts  # (cars, 3)
 
 
 class Reference:
-    """The shared observer and guard, fed whole millimetres, in front of the chip's network. Over a batch of cars."""
+    """The shared pilot, fed whole millimetres, in front of the chip's network. Over a batch of cars."""
 
-    def __init__(self, chip: ChipPolicy, cars: int = 1, *, reflex: bool = False, min_mm: int | None = None) -> None:
+    def __init__(self, chip: ChipPolicy, cars: int = 1, *, reflex: bool = True, min_mm: int | None = None) -> None:
         self.chip = chip
         self.pilot = Pilot(chip.spec, cars, reflex=reflex, min_range_m=None if min_mm is None else min_mm / 1000)
 
@@ -100,11 +102,7 @@ class Reference:
     def decide(self, scan_mm: Array) -> Decisions:
         """Take a (cars, channels) scan."""
         scores = self.chip.network.q_values(self.observe(scan_mm))
-        return Decisions(scores, *self.pilot.command(best_actions(scores)))
-
-
-def input_scale(spec: Spec) -> InputScale:
-    return InputScale(round(1000 * spec.sensors.range_m), spec.observation.power)
+        return Decisions(scores, *self.pilot.command(scores))
 
 
 def _in_millimetres(spec: Spec) -> Spec:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from raydrive.sim.arrays import Doubles, Floats
+from raydrive.sim.pilot.records import FULL
 
 from ..dqn import Network
-from .integers import FULL, GAIN_BITS, MAX_SUM, MAX_WEIGHT, InputScale, IntegerLayer, IntegerNetwork
+from .integers import GAIN_BITS, MAX_SUM, MAX_WEIGHT, InputScale, IntegerLayer, IntegerNetwork
 
 HEADROOM = 1.3  # Over the largest value seen: the moments before a crash are rare, and must not be clipped.
 LEAST_PEAK = 0.4  # Of the layer's mean peak. A unit that slept through the sample may yet wake.
@@ -15,13 +16,13 @@ DAMPING = 0.01
 def quantise(network: Network, obs: Floats, inputs: InputScale) -> IntegerNetwork:
     """`obs` is (rows, inputs), from real episodes."""
     exact, levels = obs.astype(np.float64), inputs.levels(obs)
-    worth = np.full(obs.shape[1], 1 / FULL)
+    worth = 1 / inputs.full.astype(np.float64)
     layers = []
     for weights, bias in network.layers[:-1]:
         sums = exact @ weights + bias
         layers.append(layer := _hidden_layer(weights * worth[:, None], levels, sums))
         exact, levels, worth = np.maximum(sums, 0), layer.levels(levels), layer.level_worth
-    # Only the differences between actions matter, and they are far smaller than the value that all five share.
+    # Only the differences between actions matter, and they are far smaller than the value that they all share.
     weights, bias = (array - array.mean(axis=-1, keepdims=True) for array in network.layers[-1])
     layers.append(_last_layer(weights * worth[:, None], levels, exact @ weights + bias))
     return IntegerNetwork(inputs, tuple(layers))

@@ -4,35 +4,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raydrive.sim.arrays import Doubles, Floats
+from raydrive.sim.arrays import Array, Doubles, Floats
+from raydrive.sim.pilot import Inputs, Spec
+from raydrive.sim.pilot.records import FULL, SIGNED_FULL
 
-FULL = 255  # Inputs and hidden units are levels from 0 to this.
 MAX_WEIGHT = 127
 MAX_SUM = 2**23 - 1  # An AVR adds in 24 bits.
 GAIN_BITS = 14
 
 
-@dataclass(frozen=True)
 class InputScale:
-    """How the chip turns a distance into a level: as a 16-bit share of the range, raised to `power`."""
+    """How the chip holds each input as a level. One that may be negative has its zero in the middle."""
 
-    range_mm: int
-    power: int = 1
+    def __init__(self, spec: Spec) -> None:
+        inputs = Inputs(spec)
+        self.range_mm, self.power = round(1000 * spec.sensors.range_m), spec.observation.power
+        self.full: Floats = np.where(inputs.low < 0, SIGNED_FULL, FULL).astype(np.float32)
+        self._zero, self._proximities = (inputs.low < 0) * np.float32(SIGNED_FULL + 1), inputs.places["proximities"]
 
     @property
     def gain(self) -> int:
         return (0xFFFF << 16) // self.range_mm
 
     def levels(self, obs: Floats) -> Floats:
-        """Inputs from 0 to 1 as levels. They go back to whole millimetres first, so that each rounds as on the chip."""
+        levels: Floats = np.rint(obs * self.full) + self._zero
+        levels[:, self._proximities] = self._proximity_levels(obs[:, self._proximities])
+        return levels
+
+    def _proximity_levels(self, proximities: Floats) -> Array:
+        """By way of whole millimetres and 16-bit shares of the range, so that each rounds as on the chip."""
         squarings = range(self.power // 2)
         for _ in squarings:
-            obs = np.sqrt(obs)
-        share = np.rint(obs * np.float32(self.range_mm)).astype(np.uint32) * np.uint32(self.gain) >> 16
+            proximities = np.sqrt(proximities)
+        share = np.rint(proximities * np.float32(self.range_mm)).astype(np.uint32) * np.uint32(self.gain) >> 16
         for _ in squarings:
             share = share * share >> 16
-        levels: Floats = (share * FULL + 0x8000 >> 16).astype(np.float32)
-        return levels
+        return np.asarray(share * FULL + 0x8000 >> 16)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ..policy import METADATA_KEY, Policy
 from .chip import for_chip
-from .integers import FULL, IntegerNetwork
+from .integers import IntegerNetwork
 
 
 def small_onnx(policy: Policy) -> Policy:
@@ -21,7 +21,7 @@ def small_onnx(policy: Policy) -> Policy:
     model = onnx.load_from_string(policy.model)
     graph = model.graph
     stored, unpacking = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}, []
-    worth = np.full(policy.spec.inputs, 1 / FULL)
+    worth = 1 / quantised.inputs.full.astype(np.float64)
     for name, layer in zip(list(stored)[::2], quantised.layers[:-1], strict=False):
         del stored[name]
         stored[f"{name}_int8"] = layer.weights.astype(np.int8)

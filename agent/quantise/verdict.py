@@ -26,9 +26,8 @@ class Verdict:
 def judge(policy: Policy, exported: QFunction, episodes: int = 1000, seed: int = 0) -> Verdict:
     """Let both drive the same unseen episodes."""
     config, seeds = policy.config, evaluation_seeds(seed, episodes)
-    before, after = (drive(config, greedy(driver), seeds) for driver in (policy, exported))
-    goal = config.episode.passes
-    return Verdict(Score.of(before, goal), Score.of(after, goal), find_damage(before, after))
+    before, after = (drive(config, greedy(driver), seeds, spec=policy.spec) for driver in (policy, exported))
+    return Verdict(Score.of(before, config), Score.of(after, config), find_damage(before, after))
 
 
 def find_damage(before: Episodes, after: Episodes) -> str | None:

@@ -14,7 +14,7 @@ from raydrive.sim.files import replacing
 from ..dqn.replay import MAX_BYTES as MAX_REPLAY_BYTES
 from ..policy import CHECKPOINT_FILE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Arrays and their fields are restored by name, so version 1 only lacks some.
 MAX_BYTES = 2 * MAX_REPLAY_BYTES
 
 

@@ -13,7 +13,7 @@ from raydrive.sim.task import Task, without_mirror
 
 from ..dqn import Network, Trainer
 from ..judging import drive, greedy
-from ..judging.rollout import mean_speed
+from ..judging.rollout import filtered_share, mean_speed
 
 
 class Check(NamedTuple):
@@ -25,6 +25,8 @@ class Check(NamedTuple):
     success_rate: float
     crash_rate: float
     speed_mean: float
+    stuck_rate: float = math.nan  # A checkpoint of version 1 has neither of these.
+    filtered_share: float = math.nan
 
 
 class Session:
@@ -66,9 +68,13 @@ class Session:
     def _check(self) -> None:
         trainer, seeds = self.trainer, checking_seeds(self.seed, self.config.learner.check_episodes)
         played = drive(self.config, greedy(trainer.policy), seeds, threads=1)
-        passes, successes, crashes = (float(played[name].mean()) for name in ("passes", "succeeded", "crashed"))
+        passes, successes, crashes, stuck = (
+            float(played[name].mean()) for name in ("passes", "succeeded", "crashed", "stuck")
+        )
         so_far = trainer.updates, trainer.episodes, trainer.epsilon, trainer.loss
-        self.checks.append(Check(*so_far, passes, successes, crashes, mean_speed(played)))
+        self.checks.append(
+            Check(*so_far, passes, successes, crashes, mean_speed(played), stuck, filtered_share(played))
+        )
         if self.kept is self.checks[-1]:
             self.best = trainer.policy.copy()
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from raydrive.sim.errors import command_line
+from raydrive.sim.errors import InputError, command_line
 
 from ..options import BatchSeed, Json, Overrides, PolicyName
 from ..output import note, note_floor, print_json, print_table, progress_bar
@@ -30,27 +30,39 @@ def command(
     overrides: Overrides = None,
     port: Annotated[str | None, Option(help="Score the board on this port, loaded with --mode processor.")] = None,
     baud: Baud = None,
+    reflex: Annotated[bool, Option(help="Off, the score is only a diagnostic: robots run with it on.")] = True,
     json: Json = False,
 ) -> None:
     """Score a policy on unseen episodes, beside a scripted avoider and drivers that have learnt nothing."""
+    if port and not reflex:
+        raise InputError("A board's reflex is always on. Leave out --no-reflex.")
     if port:
         _score_board(policy, port, baud, episodes, seed, overrides, json)
         return
     episodes = episodes or EPISODES
     from raydrive.agent.judging import Habits, baselines, evaluate
 
-    result = evaluate(policy, episodes, seed, overrides)
-    note_floor(result.config)
-    habits, others = Habits.of(result.played, result.config), baselines(result.config, episodes, seed)
+    result = evaluate(policy, episodes, seed, overrides, reflex=reflex)
+    floor_m2 = note_floor(result.config)
+    habits, others = Habits.of(result.played, result.config), baselines(result.config, episodes, seed, reflex=reflex)
     if json:
-        print_json(asdict(result.score) | asdict(habits) | {"baselines": others})
+        print_json(
+            asdict(result.score)
+            | asdict(habits)
+            | {"reflex": reflex, "baselines": others}
+            | ({"floor_m2": floor_m2} if floor_m2 else {})
+        )
         return
     _print_scores({"policy": result.score} | others)
+    if not reflex:
+        print("This is a diagnostic, with the reflex off. A robot runs with it on.")
     _print_habits(habits)
-    if habits.crash_seeds:
-        settings = [word for override in overrides or () for word in ("--set", override)]
-        print(f"Seeds of the earliest crashes: {', '.join(map(str, habits.crash_seeds[:SEEDS_SHOWN]))}")
-        print("To see one:", command_line("watch", policy, "--seed", habits.crash_seeds[0], *settings))
+    settings = [word for override in overrides or () for word in ("--set", override)]
+    for what, seeds in ("the earliest crashes", habits.crash_seeds), ("stuck episodes", habits.stuck_seeds):
+        if seeds:
+            print(f"Seeds of {what}: {', '.join(map(str, seeds[:SEEDS_SHOWN]))}")
+        if seeds and reflex:
+            print("To see one:", command_line("watch", policy, "--seed", seeds[0], *settings))
 
 
 def _score_board(
@@ -63,7 +75,7 @@ def _score_board(
             policy, hil.PortSettings(port, baud), episodes or BOARD_EPISODES, seed, overrides, update
         )
     if result.mismatches is None:
-        note("Its weights were rounded on another computer, so its decisions were not compared with the reference.")
+        note("Another computer or release built it, so its decisions were not compared with the reference.")
     elif result.mismatches:
         note(f"Warning: {result.mismatches:,} decisions differ from the reference. Check the board's build.")
     if json:
@@ -84,15 +96,21 @@ def _print_scores(scores: dict[str, "Score"]) -> None:
             f"{score.passed_mean:.1f} [{score.passed_ci[0]:.1f}, {score.passed_ci[1]:.1f}]",
             f"{score.success_rate:.1%} [{100 * score.success_ci[0]:.0f}, {100 * score.success_ci[1]:.0f}]",
             f"{score.crash_rate:.1%}",
+            f"{score.stuck_rate:.1%}",
+            f"{score.filtered_share:.1%}",
             f"{score.speed_mean:.2f}",
         ]
         for name, score in scores.items()
     ]
-    print_table(["Driver", "Passes", "Success", "Crashes", "m/s"], rows, f"{episodes:,} episodes, with 95% intervals")
+    print_table(
+        ["Driver", "Passes", "Success", "Crashes", "Stuck", "Reflex", "m/s"],
+        rows,
+        f"{episodes:,} episodes, with 95% intervals",
+    )
 
 
 def _print_habits(habits: "Habits") -> None:
     print("Crashes: {wall:,} into a wall, {obstacle:,} into an obstacle".format(**habits.hit))
-    print(f"Reversals: {habits.reversals_per_s:.1f} a second")
+    print(f"Reversals: {habits.reversals_per_s:.1f} a second. Changes of steering side: {habits.swerves_per_s:.2f}.")
     for name in habits.habits:
         print(f"It is {name} in {getattr(habits, name):.0%} of episodes: {ADVICE[name]}.")

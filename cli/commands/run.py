@@ -12,9 +12,7 @@ from ..output import note, print_json
 from ..viewing import is_picture, radar
 
 if TYPE_CHECKING:
-    from raydrive.agent.policy import Policy
     from raydrive.hil import Report
-    from raydrive.sim.config import Config
 
 
 def command(
@@ -31,7 +29,7 @@ def command(
     ] = None,
     force: Force = False,
     reflex: Annotated[
-        bool | None, Option(help="Withhold forward motion near an obstacle. On, unless a recording says otherwise.")
+        bool | None, Option(help="Steer round what is near, and stop for it. On, unless a recording says otherwise.")
     ] = None,
     real_time: Annotated[
         bool, Option("--real-time", help="Slow the simulator or a file to the policy's rate.")
@@ -71,12 +69,12 @@ def command(
     from raydrive.hil.controller import require_rig_inputs
     from raydrive.hil.loop.remote import on_termination
 
-    loaded, remote = Policy.load(policy), hil.Remote()
+    loaded, remote = Policy.load(policy).with_settings(overrides), hil.Remote()
     with radar(remote, view, record, force) as window:
         source: hil.Sensors
         if sim:
             rig.reading_from(given).refuse_unused("the simulator")
-            source = hil.SimSource(_scenario(loaded, overrides), seed)
+            source = hil.SimSource(loaded.config, seed)
         else:
             require_rig_inputs(loaded)
             source = rig.open_source(given)
@@ -105,23 +103,6 @@ def command(
         print_json(report)
     else:
         _show(report)
-
-
-def _scenario(policy: "Policy", overrides: list[str] | None) -> "Config":
-    """The simulator stands for the rig here, so a setting that only the controller reads would have no effect."""
-    from raydrive.sim.config import with_overrides
-    from raydrive.sim.pilot import command_table
-
-    config = with_overrides(policy.config, overrides)
-    own, changed = (
-        (c.observation, c.guard, command_table(c.vehicle).velocity.tolist()) for c in (policy.config, config)
-    )
-    if own != changed:
-        raise InputError(
-            "The observation, the guard and the speeds are built into the policy, so --set cannot move them here. "
-            "Train with those settings, or try vehicle.speed_factor."
-        )
-    return config
 
 
 def _show(report: "Report") -> None:

@@ -48,12 +48,14 @@ def _print(result: "Stress") -> None:
             f"{score.passed_mean:.1f}",
             f"{score.success_rate:.0%}",
             f"{score.crash_rate:.0%}",
+            f"{score.stuck_rate:.0%}",
+            f"{score.filtered_share:.0%}",
             f"{score.speed_mean:.2f}",
         ]
 
     rows = [["none", "", *cells(result.nominal), ""]]
     rows += [[row.factor, row.level, *cells(row.score), "breaks" if row.broken else ""] for row in result.rows]
-    header = ["Stress", "Level", "Passes", "Success", "Crashes", "m/s", ""]
+    header = ["Stress", "Level", "Passes", "Success", "Crashes", "Stuck", "Reflex", "m/s", ""]
     print_table(header, rows, f"{result.nominal.episodes:,} episodes a row")
     breaks = [f"{factor} {level}" for factor, level in result.breaks_at.items() if level]
     if not result.nominal.success_rate:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Self
 
+from raydrive.sim.pilot import Pilot
+
 from .tables import Tables
 
 # The runtime's code, with the compiler's arithmetic routines, and its stack frames: the larger of an ATmega328P's
 # and a Cortex-M0's, rounded up. A test holds them to what the compilers report.
 CODE_BYTES = {False: 2700, True: 4900}
+NEARBY_CODE_BYTES = 9500
 FRAME_BYTES = 160
 
 
@@ -18,9 +21,14 @@ class Budget:
     stack_bytes: int
 
     @classmethod
-    def of(cls, tables: Tables, float32: bool) -> Self:
-        sizes, channels = tables["sizes"].tolist(), len(tables["angles"])
+    def of(cls, tables: Tables, pilot: Pilot, float32: bool) -> Self:
+        sizes, channels, spec = tables["sizes"].tolist(), len(tables["angles"]), pilot.spec
         level, term = (4, 8) if float32 else (1, 4)
-        pilot = 28 + level * sizes[0] + 4 * channels
-        stack = term * max(sizes[:-1]) + level * max(sizes[1:-1]) + 2 * channels + FRAME_BYTES
-        return cls(sum(table.nbytes for table in tables.values()) + CODE_BYTES[float32], pilot + stack, stack)
+        code, state = CODE_BYTES[float32], 8 + 4 * sizes[-1] + level * sizes[0] + 4 * channels
+        scratch = term * max(sizes[:-1]) + level * max(sizes[1:-1])
+        if pilot.nearby:
+            code += NEARBY_CODE_BYTES
+            state += 52 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
+            scratch = max(scratch, 40 + 4 * spec.guard.points, 2 * channels + 4 * spec.observation.points)
+        stack = scratch + 2 * channels + FRAME_BYTES
+        return cls(sum(table.nbytes for table in tables.values()) + code, state + stack, stack)

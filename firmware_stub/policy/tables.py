@@ -7,15 +7,13 @@ import numpy as np
 from raydrive.agent.dqn import Network
 from raydrive.agent.judging import greedy
 from raydrive.agent.quantise import ChipPolicy, Reference
-from raydrive.agent.quantise.chip import input_scale
+from raydrive.agent.quantise.integers import InputScale
 from raydrive.hil.protocol.codec import centidegrees
 from raydrive.sim.arrays import Array
-from raydrive.sim.config import Slider
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.millimetres import UNKNOWN_MM, to_millimetres
-from raydrive.sim.pilot import command_table
-from raydrive.sim.pilot.guard import NEXT_REFLEX_COUNT, reflex_proximities
-from raydrive.sim.pilot.observer import Observer
+from raydrive.sim.pilot import Pilot
+from raydrive.sim.pilot.records import SINES
 from raydrive.sim.seeds import checking_seeds
 
 BLOCK = 4
@@ -30,8 +28,8 @@ class _Layer(NamedTuple):
     bias: Array
 
 
-def all_tables(chip: ChipPolicy) -> Tables:
-    return _network(chip) | _sensors(chip) | _gears(chip) | _checks(chip)
+def all_tables(chip: ChipPolicy, pilot: Pilot) -> Tables:
+    return _network(chip) | _sensors(chip) | _commands(chip, pilot) | _nearby(pilot) | _checks(chip)
 
 
 def _network(chip: ChipPolicy) -> Tables:
@@ -44,7 +42,7 @@ def _network(chip: ChipPolicy) -> Tables:
         ]
         gains = {"gains": np.concatenate([each.gain for each in integer[:-1]]).astype(np.uint8)}
     return gains | {
-        "sizes": np.array([chip.spec.inputs, *(len(layer.bias) for layer in layers)], np.uint16),
+        "sizes": np.array([len(layers[0].weights), *(len(layer.bias) for layer in layers)], np.uint16),
         "weights": np.concatenate([_in_blocks(layer.weights) for layer in layers]),
         "biases": np.concatenate([layer.bias for layer in layers]),
     }
@@ -57,30 +55,39 @@ def _in_blocks(weights: Array) -> Array:
 
 def _sensors(chip: ChipPolicy) -> Tables:
     spec = chip.spec
-    reflex_mm = np.zeros((1, spec.sensors.count), np.int64)
-    if not isinstance(spec.vehicle, Slider):
-        # The observer itself says which readings are beyond each threshold, so that its rounding carries over.
-        observer = Observer(spec, -(-chip.range_mm // spec.sensors.count), min_range_m=0)
-        readings_m = np.arange(observer.proximity.size).reshape(observer.proximity.shape) / 1000
-        observer.update(readings_m.astype(np.float32))
-        reflex_mm = np.searchsorted(-observer.proximity.ravel()[: chip.range_mm], -reflex_proximities(spec))
     return {
         "angles": np.array(centidegrees(spec.sensors.angles_deg), np.uint16),
         "guarded": np.array(spec.guarded, np.uint8),
-        "reflex_mm": reflex_mm.astype(np.uint16),
-        "next_count": NEXT_REFLEX_COUNT.astype(np.uint8),
     }
 
 
-def _gears(chip: ChipPolicy) -> Tables:
-    table = command_table(chip.spec.vehicle)
-    forward = table.velocity[..., 0]
-    speed = (np.maximum(forward, 0) / max(forward.max(), 1)).astype(np.float32)
+def _commands(chip: ChipPolicy, pilot: Pilot) -> Tables:
+    speeds = pilot.speeds
+    if not chip.float32 and chip.spec.observation.speed:
+        obs, place = np.zeros((len(speeds), pilot.inputs.size), np.float32), pilot.inputs.places["speed"].start
+        obs[:, place] = speeds
+        speeds = InputScale(chip.spec).levels(obs)[:, place]
     return {
-        "next_gear": table.next_gear.astype(np.uint8),
-        "velocity": table.velocity,
-        "speed": speed if chip.float32 else input_scale(chip.spec).levels(speed).astype(np.uint8),
+        "next_gear": (pilot.next_row // (chip.spec.stop + 1)).astype(np.uint8),
+        "velocity": pilot.velocities,
+        "speed": speeds if chip.float32 else speeds.clip(0).astype(np.uint8),
+        "labels": np.column_stack([pilot.labels, pilot.on_the_wire[pilot.labels]]).astype(np.uint8),
     }
+
+
+def _nearby(pilot: Pilot) -> Tables:
+    if pilot.nearby is None:
+        return {}
+    tables = pilot.nearby.tables
+    beams, moves = (records.view(np.int16).reshape(len(records), -1) for records in (tables.beams, tables.moves))
+    found = {
+        "beams": beams,
+        "moves": moves,
+        "onward": tables.onward.astype(np.int16),
+        "sines": SINES,
+        "spans": tables.spans,
+    }
+    return found | ({"edges": tables.edges} if len(tables.edges) else {})
 
 
 def _checks(chip: ChipPolicy) -> Tables:
@@ -89,7 +96,7 @@ def _checks(chip: ChipPolicy) -> Tables:
     scans[3, 0] = UNKNOWN_MM  # a channel must be held,
     scans[5:, -1] = round(1000 * chip.spec.sensors.min_range_m)
     scans[6:, -1] = 0  # and one must stay near.
-    reference = Reference(chip, reflex=True)
+    reference = Reference(chip)
     scores, decisions = [], []
     for scan in scans:
         decided = reference.decide(scan[None])
@@ -104,7 +111,7 @@ def _checks(chip: ChipPolicy) -> Tables:
 
 def _busy_scans(chip: ChipPolicy, cars: int = 16, steps: int = 100) -> Array:
     """Consecutive scans from a real episode, with as much in view as can be found."""
-    fleet, driver = Fleet(chip.policy.config, cars), greedy(chip.policy)
+    fleet, driver = Fleet(chip.policy.config, cars, spec=chip.policy.spec), greedy(chip.policy)
     fleet.reset(checking_seeds(0, cars))
     scans = np.empty((cars, steps, chip.spec.sensors.count), np.uint16)
     for step in range(steps):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from raydrive.sim.config import Vehicle
 from raydrive.sim.errors import InputError
-from raydrive.sim.pilot.commands import command_table
+from raydrive.sim.pilot import Spec
 
 from ..protocol import Info, VehicleKind
 
@@ -13,9 +12,9 @@ CRAWL_MM_S = 50  # Most geared motors stall below this.
 WIDEST_TURNS = 3  # Times as wide as those that the policy learnt.
 
 
-def check_limits(info: Info, vehicle: Vehicle, board: str) -> str | None:
+def check_limits(info: Info, spec: Spec, board: str) -> str | None:
     """Refuse limits under which the policy cannot work. Returns a notice if they slow it."""
-    forward, right, turn = np.abs(command_table(vehicle).velocity).max(axis=(0, 1)).tolist()
+    forward, right, turn = np.abs(spec.table.velocity).max(axis=(0, 1)).tolist()
     notices, speed_share = [], min(info.limits[0] / max(forward, 1), 1)
     if speed_share < NEAR_ENOUGH:
         limit_m_s, top_m_s = info.limits[0] / 1000, forward / 1000

@@ -139,8 +139,12 @@ class Loop:
         self._observe(sample)
         supervisor.watch(perf_counter(), self._pace.proven)
         scan, held = sample.scan_m, bool(supervisor.cause) or sample.recorded_latch
-        action = self._controller.command(bare=not self._motors.takes_velocity, halt=held or scan is None)
-        sent = supervisor.send(self._controller.velocity, None if action == STOP else action)
+        action = self._controller.command(halt=held or scan is None)
+        # A wire that carries only the action has no way but a stop to say wait.
+        usual = self._controller.usual_action if self._motors.takes_velocity or action != STOP else None
+        sent = supervisor.send(self._controller.velocity, usual)
+        if not sent.armed:
+            self._controller.withhold()
         # All else waits until the command is on its way.
         answered = self._motors.encoded or perf_counter()
         if scan is None or not held:
@@ -190,7 +194,17 @@ class Loop:
         layout, status = controller.spec.sensors, self._status(stop, armed)
         sensed = layout.angles_deg, self._ranges_m.copy(), controller.pilot.dead[0]
         self._remote.newest = State(
-            time_s, report.steps, *sensed, q, action, controller.velocity, armed, status, layout.range_m, latency_s
+            time_s,
+            report.steps,
+            *sensed,
+            q,
+            action,
+            controller.velocity,
+            armed,
+            status,
+            layout.range_m,
+            latency_s,
+            controller.pilot.table,
         )
 
     def _status(self, stop: str, armed: bool) -> str:
@@ -199,7 +213,7 @@ class Loop:
         if stop:
             cause = self._supervisor.cause
             return f"stopped by {cause}" if cause else "stopped: no scan" if stop == STALE else "stopped"
-        return "not armed" if not armed else "blocked ahead" if self._controller.pilot.blocked[0] else "driving"
+        return "not armed" if not armed else "blocked ahead" if self._controller.pilot.did[0] else "driving"
 
     def _why_stopped(self, scan: Floats | None) -> str:
         pilot = self._controller.pilot
@@ -207,7 +221,7 @@ class Loop:
             return "no scan"
         if pilot.blind[0]:
             return f"no reading at {self._directions(self._controller.dead)}"
-        return "an obstacle ahead" if pilot.blocked[0] else "an output that is not finite"
+        return "an obstacle ahead" if pilot.did[0] else "an output that is not finite"
 
     def _directions(self, channels: list[int]) -> str:
         angles = self._controller.spec.sensors.angles_deg
@@ -235,7 +249,9 @@ class Loop:
                 "--angles 0,45,-45,... or --angles FIRST:STEP or --angles even."
             )
         self._beams = map_beams(rig.angles_deg, rig.beam_deg, self._policy.spec, self._recipe)
-        self._controller = Controller(self._policy, reflex=self._reflex, min_range_m=rig.min_range_m)
+        self._controller = Controller(
+            self._policy, reflex=self._reflex, min_range_m=rig.min_range_m, reverses=self._motors.takes_velocity
+        )
         self._rig = rig
         if self._recorder:
             self._recorder.start(rig, self._motors.takes_velocity)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from raydrive.sim.arrays import Bools, Floats
+from raydrive.sim.pilot.actions import ActionTable
 
 from ..protocol import Velocity
 
@@ -27,6 +28,7 @@ class State(NamedTuple):
     status: str
     range_m: float
     latency_s: float = math.nan  # From the scan's arrival to its answer.
+    table: ActionTable | None = None  # What the actions are, unless it is a probe.
 
 
 class Remote:

@@ -10,7 +10,7 @@ from raydrive.sim.arrays import Bools, Floats
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
-from raydrive.sim.pilot.guard import stop_weights, too_blind
+from raydrive.sim.pilot.observer import stop_weights, too_blind
 
 from ..advice import episode_at, signed
 from ..beams import list_angles

@@ -70,7 +70,7 @@ class BoardSource(Sensors, Motors):
         if self.info.resident:
             check_onboard(self.info.resident, policy, self.name)
         self._check_fit(policy)
-        notices = [check_limits(self.info, policy.spec.vehicle, f"The board on {self.name}")]
+        notices = [check_limits(self.info, policy.spec, f"The board on {self.name}")]
         if self.info.resident:
             notices.append(
                 "This board decides for itself. The host only starts and stops it; the counts below are the host's."

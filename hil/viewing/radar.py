@@ -51,8 +51,9 @@ class Radar:
             canvas, sensors, "metres", state.angles_deg, state.ranges_m, proximity, np.isnan(state.ranges_m)
         )
         for box in choice:
+            assert state.table
             by = ("guard" if state.action == STOP else "policy") if state.armed else "not armed"
-            cards.draw_choice(canvas, box, cards.Choice(state.action, by, state.q))
+            cards.draw_choice(canvas, box, cards.Choice(state.action, by, state.q), state.table)
         self._draw_nearest(canvas, history, now_s)
 
     def _remember(self, state: State, now_s: float) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from raydrive.sim.config import Config
 from raydrive.sim.errors import InputError
-from raydrive.sim.pilot import command_table
+from raydrive.sim.pilot import Pilot, Spec
 
 from ..protocol import (
     AGE_STEP_S,
@@ -40,7 +40,7 @@ def describe(config: Config, lockstep: bool, watchdog_s: float | None) -> Info:
         lockstep=lockstep,
         period_us=round(1e6 * period_s),
         watchdog_ms=round(1000 * watchdog_s),
-        limits=tuple(np.abs(command_table(config.vehicle).velocity).max(axis=(0, 1)).tolist()),
+        limits=tuple(np.abs(Pilot(Spec.of(config)).velocities).max(axis=0).tolist()),
         min_range_mm=round(1000 * sensors.min_range_m),
         max_range_mm=math.ceil(1000 * sensors.range_m) + 1,
         angles_deg=sensors.directions_deg,

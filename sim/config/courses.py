@@ -59,12 +59,12 @@ class Corridor(TableOfKind, frozen=True, tag="corridor"):
 
     def check_passable(self, vehicle: Vehicle) -> None:
         largest, (first, last) = max(self.radius_m), sorted(self.along)
-        demand(self.spacing_m >= vehicle.length_m / 2 + largest, "course.spacing_m leaves no room to start")
+        demand(self.spacing_m >= vehicle.size_m[1] / 2 + largest, "course.spacing_m leaves no room to start")
         # Obstacles chain into a barrier where the vehicle cannot fit between them; three must never chain.
-        link_m = 2 * largest + vehicle.width_m
+        link_m = 2 * largest + vehicle.size_m[0]
         demand(self.spacing_m > link_m, "obstacles could chain into a barrier: raise course.spacing_m")
         chained = 1 if (1 - last + first) * self.spacing_m > link_m else 2
-        enough = self.width_m > chained * link_m + vehicle.width_m
+        enough = self.width_m > chained * link_m + vehicle.size_m[0]
         demand(enough, "obstacles could block the corridor: raise course.width_m, or lower course.radius_m")
 
 

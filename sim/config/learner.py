@@ -17,6 +17,7 @@ class Learner(Table, frozen=True):
     gamma: Share = 0.93  # For each decision.
     n_step: Annotated[int, Meta(ge=1, le=100)] = 2
     mirror: bool = False  # Learn from mirror images too. Training turns it off where left and right may differ.
+    reflex: bool = False  # Train behind the reflex. Every score has it on, whatever this says.
     loss: Literal["huber", "mse"] = "huber"
     action_gap: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # Widens the best action's lead by 1 / (1 - this).
     learning_rate: Annotated[float, Meta(gt=0, le=1e6)] = 2e-3

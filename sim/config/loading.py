@@ -15,6 +15,8 @@ from ..errors import InputError, check_version, suggest
 from .courses import Room
 from .explaining import Tables, explain
 from .root import FORMAT_VERSION, Config
+from .stopping import Stopping
+from .vehicles import Slider
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_BYTES = 1_000_000
@@ -22,7 +24,6 @@ MAX_DEPTH = 16
 
 # When one of these changes, the settings beside it are no longer inherited. A road's narrow guard is unsafe elsewhere.
 _SIZES = (
-    "vehicle.radius_m",
     "vehicle.width_m",
     "vehicle.length_m",
     "course.radius_m",
@@ -31,6 +32,7 @@ _SIZES = (
 )
 _GOES_WITH: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_SIZES, ("practice.course.spacing_m",)),
+    "vehicle.radius_m": ("practice.course.spacing_m", "vehicle.width_m", "vehicle.length_m"),
     "sensors.count": ("sensors.angles_deg", "sensors.mounts_m"),
     "vehicle.kind": ("practice.vehicle", "guard.sector_deg"),
     "course.map": ("course.floor_shade",),
@@ -44,9 +46,19 @@ Overrides = Iterable[str] | Mapping[str, object] | None
 def load_config(source: ConfigSource = "classic", overrides: Overrides = None) -> Config:
     """Read a preset or a file. Overrides are `"sensors.noise_m=0.02"` strings, or a mapping of such keys."""
     if isinstance(source, Config):
-        return with_overrides(source, overrides)
+        return _able_to_stop(with_overrides(source, overrides), source.name) if overrides else source
     tables = _read(_locate(str(source), Path(), PRESETS))
-    return config_from_dict(_override(tables, overrides), str(source))
+    return _able_to_stop(config_from_dict(_override(tables, overrides), str(source)), str(source))
+
+
+def _able_to_stop(config: Config, origin: str) -> Config:
+    """Not a check of `Config` itself, since a stored policy must open whatever it was trained with."""
+    vehicle = config.vehicle
+    if not isinstance(vehicle, Slider):
+        reason = Stopping(vehicle, config.sensors, config.episode.period_s).why_impossible()
+        if reason:
+            raise InputError(f"{origin}: {reason}")
+    return config
 
 
 def with_overrides(config: Config, overrides: Overrides) -> Config:

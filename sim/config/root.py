@@ -12,7 +12,16 @@ from .vehicles import Slider, Vehicle
 
 FORMAT_VERSION = 1
 # What gives the network's inputs and actions their meaning, and the map that a run records.
-FIXED_IN_PRACTICE = {"count", "angles_deg", "range_m", "min_speed_m_s", "max_speed_m_s", "speed_step_m_s", "map"}
+FIXED_IN_PRACTICE = {
+    "count",
+    "angles_deg",
+    "range_m",
+    "min_speed_m_s",
+    "max_speed_m_s",
+    "speed_step_m_s",
+    "actions",
+    "map",
+}
 
 
 class Episode(Table, frozen=True):
@@ -30,10 +39,13 @@ class Episode(Table, frozen=True):
 class Observation(Table, frozen=True):
     """The network's input, in this order. All but `passed` is something that a rig can give."""
 
-    frames: Annotated[int, Meta(ge=1, le=32)] = 1  # Scans as proximities, newest first.
+    frames: Annotated[int, Meta(ge=0, le=32)] = 1  # Scans as proximities, newest first.
     power: Literal[1, 2, 4] = 1  # Proximities are raised to this, which makes what is near stand out.
     commands: Annotated[int, Meta(ge=0, le=32)] = 0  # Past actions, one-hot, newest first.
     speed: bool = False  # The commanded speed over the top speed.
+    points: Annotated[int, Meta(ge=0, le=256, multiple_of=2)] = 0  # The nearest point in each of so many directions.
+    motion: bool = False  # The speed and the turn, as reached and as commanded, and a running mean of the turn.
+    travel: bool = False  # Running means of the velocity over the ground, which point away from where it has been.
     passed: bool = False  # The paper's 17th input: passes so far over the goal.
 
 
@@ -41,7 +53,9 @@ class Guard(Table, frozen=True):
     hold_s: Seconds = 0.15  # An unknown channel keeps its last value this long, and then is dead.
     near_m: Distance = 0.05  # A channel this close to its minimum range stays near when it goes under it.
     sector_deg: Annotated[float, Meta(ge=0, le=180)] = 45.0  # A dead channel within this of ahead stops the vehicle.
-    margin_m: Distance = 0.05  # What the reflex adds to the stopping distance.
+    margin_m: Distance = 0.05  # The reflex keeps the body this far from every point.
+    points: Annotated[int, Meta(ge=1, le=250)] = 64  # How many nearby points are kept,
+    memory_s: Seconds = 3.0  # and for how long.
 
 
 class Config(Table, frozen=True):
@@ -61,7 +75,9 @@ class Config(Table, frozen=True):
     def __post_init__(self) -> None:
         self.course.check_passable(self.vehicle)
         sliding = isinstance(self.vehicle, Slider)
-        demand(not (self.observation.speed and sliding), "observation.speed needs a steering vehicle")
+        for part in "speed", "points", "motion", "travel":
+            demand(not (getattr(self.observation, part) and sliding), f"observation.{part} needs a steering vehicle")
+        demand(bool(self.observation.frames or self.observation.points), "observation needs frames or points")
         demand(not self.observation.passed or self.episode.passes > 0, "observation.passed needs episode.passes")
         demand(set(self.practice) <= {"vehicle", "course", "sensors"}, "practice takes vehicle, course and sensors")
         for table, settings in self.practice.items():

@@ -1,8 +1,9 @@
-"""All that stands between a scan and the network, and between the network and the motors. Free of Numba."""
+"""All that stands between a scan and the network, and between the network and the motors."""
 
-from .commands import ACTIONS, STOP, command_table
-from .guard import best_actions
-from .pilot import Pilot
+from .actions import ACTIONS, STOP
+from .inputs import Inputs
+from .pilot import Choices, Pilot, best_actions
+from .records import Fault, Reflex
 from .spec import Layout, Spec
 
-__all__ = ["ACTIONS", "STOP", "Layout", "Pilot", "Spec", "best_actions", "command_table"]
+__all__ = ["ACTIONS", "STOP", "Choices", "Fault", "Inputs", "Layout", "Pilot", "Reflex", "Spec", "best_actions"]

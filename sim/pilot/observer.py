@@ -1,4 +1,4 @@
-"""Scans in, proximities out, with unknown channels bridged for a moment and then given up."""
+"""Scans in, proximities out. An unknown channel is bridged for a moment, and then given up as dead."""
 
 import numpy as np
 
@@ -6,6 +6,18 @@ from ..arrays import Bools, Floats, Ints
 from .spec import Spec
 
 _ZERO, _ONE = np.zeros((), np.float32), np.ones((), np.float32)
+
+
+def stop_weights(spec: Spec) -> Floats:
+    """A weight for each channel, such that the dead ones sum to more than 1 just when the vehicle must stop.
+
+    That is when a guarded channel is dead, or more than a quarter of all channels are.
+    """
+    return np.where(spec.guarded, 2, 1 / (spec.sensors.count // 4 + 0.5)).astype(np.float32)
+
+
+def too_blind(dead: Bools, weights: Floats) -> Bools:
+    return dead @ weights > 1
 
 
 class Observer:

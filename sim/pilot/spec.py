@@ -1,13 +1,17 @@
-"""What a policy expects of the robot. It travels in the ONNX file."""
+"""What a policy expects of the robot, and what it can ask of it. It travels in the ONNX file."""
 
 from typing import Annotated, Self
 
+import numpy as np
 from msgspec import Meta, Struct
 
-from ..config import Config, Guard, Observation, Vehicle
-from ..config.fields import Angle, Offset, Size, demand
+from ..config import Config, Guard, Observation, Slider, Vehicle
+from ..config.fields import Angle, Offset, Seconds, Size, bounds, demand
 from ..config.sensors import MAX_CHANNELS
-from .commands import ACTIONS
+from ..config.vehicles import MAX_ACTIONS
+from .actions import ActionTable, Commands, commands_of
+
+ActionName = Annotated[str, Meta(pattern=r"\A[a-z][a-z0-9_]{0,39}\Z")]
 
 
 class Layout(Struct, frozen=True):
@@ -15,6 +19,9 @@ class Layout(Struct, frozen=True):
     mounts_m: tuple[tuple[Offset, Offset], ...]  # [right, forward] from the vehicle's centre.
     range_m: Size
     min_range_m: Size
+    beam_deg: Annotated[float, Meta(ge=0, le=90)] = 0.0
+    refresh_s: Seconds = 0.0  # This and the next are the longest that the config allows.
+    delay_s: Seconds = 0.0
 
     def __post_init__(self) -> None:
         demand(len(self.mounts_m) == self.count, "there must be a mount for each angle")
@@ -23,6 +30,14 @@ class Layout(Struct, frozen=True):
     def count(self) -> int:
         return len(self.angles_deg)
 
+    @property
+    def directions_deg(self) -> tuple[float, ...]:
+        return self.angles_deg
+
+    @property
+    def origins_m(self) -> tuple[tuple[float, float], ...]:
+        return self.mounts_m
+
 
 class Spec(Struct, frozen=True):
     period_s: Annotated[float, Meta(ge=0.001, le=1000)]
@@ -30,31 +45,34 @@ class Spec(Struct, frozen=True):
     observation: Observation
     guard: Guard
     vehicle: Vehicle
+    actions: Annotated[tuple[ActionName, ...], Meta(min_length=1, max_length=MAX_ACTIONS)]
+    commands: Commands
+
+    def __post_init__(self) -> None:
+        self.commands.check(len(self.actions))
 
     @classmethod
     def of(cls, config: Config) -> Self:
         sensors = config.sensors
-        layout = Layout(sensors.directions_deg, sensors.origins_m, sensors.range_m, sensors.min_range_m)
-        return cls(config.episode.period_s, layout, config.observation, config.guard, config.vehicle)
+        layout = Layout(
+            *(sensors.directions_deg, sensors.origins_m, sensors.range_m, sensors.min_range_m, sensors.beam_deg),
+            *(bounds(sensors.refresh_s)[1], bounds(sensors.delay_s)[1]),
+        )
+        tables = config.observation, config.guard, config.vehicle
+        return cls(config.episode.period_s, layout, *tables, *commands_of(config.vehicle))
 
     @property
-    def parts(self) -> dict[str, slice]:
-        """Where each part of the observation lies. A part that is left out is an empty slice."""
-        sizes = {
-            "proximities": self.observation.frames * self.sensors.count,
-            "commands": self.observation.commands * len(ACTIONS),
-            "speed": int(self.observation.speed),
-            "passed": int(self.observation.passed),
-        }
-        parts, start = {}, 0
-        for name, size in sizes.items():
-            parts[name] = slice(start, start + size)
-            start += size
-        return parts
+    def table(self) -> ActionTable:
+        return ActionTable(self.actions, np.array(self.commands.next_gear), np.array(self.commands.velocity, np.int16))
 
     @property
-    def inputs(self) -> int:
-        return int(self.parts["passed"].stop)
+    def stop(self) -> int:
+        """The number that stands for a stop."""
+        return len(self.actions)
+
+    @property
+    def steers(self) -> bool:
+        return not isinstance(self.vehicle, Slider)
 
     @property
     def hold_scans(self) -> int:

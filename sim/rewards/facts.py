@@ -1,14 +1,13 @@
 """What a reward term may look at."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints, Shorts
+from ..pilot import Pilot
+from ..world import Simulator
 from ..world.state import FACTS
-
-if TYPE_CHECKING:
-    from ..fleet import Fleet
 
 
 class Facts:
@@ -24,16 +23,16 @@ class Facts:
     hits: Floats  # How many sensors have something in range.
     nearest_m: Floats  # The shortest ray, free of noise and faults; `range_m` if none hits.
     ranges_m: Floats  # (ticks, cars, channels), with noise; inf is nothing in range.
-    action: Ints  # (cars,): what was sent, after the guard. 5 is stop.
+    action: Ints  # (cars,): what was sent, after the reflex and the guard. Stop comes after the last.
     previous_action: Ints  # (cars,)
 
-    def __init__(self, fleet: "Fleet") -> None:
-
-        simulator, config = fleet.simulator, fleet.config
+    def __init__(self, simulator: Simulator, pilot: Pilot, action: Ints, previous_action: Ints, turns: Shorts) -> None:
+        config, self._undoes, self._did = simulator.config, pilot.table.undoes, pilot.did
+        self._turns = turns
         arrays: dict[str, Any] = dict(zip(FACTS, simulator.facts, strict=True)) | {
             "ranges_m": simulator.ranges_m.transpose(0, 2, 1),
-            "action": fleet.action,
-            "previous_action": fleet.previous_action,
+            "action": action,
+            "previous_action": previous_action,
         }
         for name, array in arrays.items():
             view = array.view()
@@ -47,6 +46,29 @@ class Facts:
     def alive(self) -> Floats:
         """1 on each tick that happened without a crash."""
         return self.happened - self.crashed
+
+    @property
+    def reversed(self) -> Bools:
+        """(cars,): whether the action undoes the one before it."""
+        undoes: Bools = self._undoes[self.previous_action, self.action]
+        return undoes
+
+    @property
+    def swerved(self) -> Bools:
+        """(cars,): whether the command turns to the other side than the last turn did."""
+        swerved: Bools = np.sign(self._turns[:, 0]) * self._turns[:, 2] < 0
+        return swerved
+
+    @property
+    def turn_change_deg_s(self) -> Array:
+        """(cars,): the commanded rate of turn, less the one before it."""
+        change: Array = (self._turns[:, 0] * 1.0 - self._turns[:, 1]) * np.degrees(0.001)
+        return change
+
+    @property
+    def filtered(self) -> Bools:
+        """(cars,): whether the reflex overruled the policy."""
+        return self._did > 0
 
     @property
     def readings(self) -> Floats:

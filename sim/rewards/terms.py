@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ..arrays import Array
-from ..pilot.commands import is_reversal
 from .facts import Facts
 
 Term = Callable[[Facts], Array]
@@ -73,7 +72,25 @@ def turning(facts: Facts) -> Array:
 @_term
 def reversal(facts: Facts) -> Array:
     """1 while an action undoes the one before it."""
-    return is_reversal(facts.previous_action, facts.action) * facts.alive
+    return facts.reversed * facts.alive
+
+
+@_term
+def swerve(facts: Facts) -> Array:
+    """1 while a command turns to the other side than the last turn did."""
+    return facts.swerved * facts.alive
+
+
+@_term
+def wobble(facts: Facts) -> Array:
+    """The change in the commanded rate of turn, in radians a second."""
+    return np.radians(np.abs(facts.turn_change_deg_s)) * facts.alive
+
+
+@_term
+def filtered(facts: Facts) -> Array:
+    """1 while the reflex overrules the policy, which in training it does only with `learner.reflex`."""
+    return facts.filtered * facts.alive
 
 
 @_term

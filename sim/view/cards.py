@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Doubles, Floats
-from ..pilot import ACTIONS, STOP
-from ..pilot.commands import HOLD
+from ..pilot import Reflex
+from ..pilot.actions import ActionTable
 from .kit import Box, Canvas, Chip, card
 from .kit.palette import BLUE, CARD, FAINT, MUTED, ORANGE, TEXT, VIOLET, WELL, YELLOW, heat, mix
 
-_ACTION_DEG = (0, 180, 270, 90)
+_USUAL_DEG, _MOST_ACTIONS = (0, 180, 270, 90, None), 5
 _COLUMNS, _MOST_CELLS = 8, 24
 
 
 class Choice(NamedTuple):
-    action: int  # As sent, after the guard.
-    by: str  # "policy", "random", "you", "guard" or "agent".
+    action: int  # As sent, after the reflex and the guard.
+    by: str  # "policy", "random", "you", "reflex", "guard" or "agent".
     q: Floats | None = None
     epsilon: float | None = None
+    reflex: Reflex = Reflex.FOLLOWED
 
 
 def figure(value: float, digits: int = 2) -> str:
@@ -38,27 +39,41 @@ def draw_figures(canvas: Canvas, row: Box, figures: dict[str, str], widths: Sequ
         left += width
 
 
-def draw_choice(canvas: Canvas, box: Box, choice: Choice) -> None:
-    """The action, who chose it, and each action's Q-value."""
-    stopped = choice.action == STOP
-    colour = ORANGE if stopped else {"random": YELLOW, "you": VIOLET}.get(choice.by, BLUE)
-    remark = f"{'stop' if stopped else ACTIONS[choice.action]}  ·  {choice.by}"
-    room = card(canvas, box, "Action" if choice.q is None else "Action and Q-values", Chip(remark, colour))
-    pitch = room.height / len(ACTIONS)
-    shares = (np.eye(STOP + 1)[choice.action] if choice.q is None else _bar_shares(choice.q)).tolist()
-    for action, name in enumerate(ACTIONS):
-        y, chosen = room.top + (action + 0.5) * pitch, action == choice.action
-        if action == HOLD:
+def draw_choice(canvas: Canvas, box: Box, choice: Choice, table: ActionTable) -> None:
+    """The action, who chose it, and each action's Q-value. Of a long table, only the best few are listed."""
+    stopped = choice.action == table.stop
+    colour = ORANGE if stopped else {"random": YELLOW, "reflex": YELLOW, "you": VIOLET}.get(choice.by, BLUE)
+    names = [name.replace("_", " ") for name in table.names]
+    remark = f"{'stop' if stopped else names[choice.action]}  ·  {choice.by}"
+    room = card(
+        canvas, box, "Action and Q-values" if choice.q is not None and table.usual else "Action", Chip(remark, colour)
+    )
+    shares = np.eye(table.stop + 1)[choice.action, :-1] if choice.q is None else _bar_shares(choice.q)
+    listed = sorted(np.argsort(-shares - 2 * (np.arange(table.stop) == choice.action), kind="stable")[:_MOST_ACTIONS])
+    pitch, indent = room.height / _MOST_ACTIONS, 70 if table.usual else 132
+    for line, action in enumerate(listed):
+        y, chosen = room.top + (line + 0.5) * pitch, action == choice.action
+        if (heading_deg := _heading_deg(table, action)) is None:
             canvas.disc((room.left + 6, y), 3, colour if chosen else FAINT)
         else:
-            canvas.arrow((room.left + 6, y), _ACTION_DEG[action], 5, colour if chosen else FAINT)
-        canvas.text(name, (room.left + 19, y), 13, TEXT if chosen else MUTED)
-        bar = Box(room.left + 70, y - 4, room.width - (70 if choice.q is None else 136), 8)
+            canvas.arrow((room.left + 6, y), heading_deg, 5, colour if chosen else FAINT)
+        canvas.text(names[action], (room.left + 19, y), 13, TEXT if chosen else MUTED, most=indent - 21)
+        bar = Box(room.left + indent, y - 4, room.width - indent - 66 * (choice.q is not None), 8)
         canvas.box(bar, WELL, 4)
         if shares[action] > 0:
-            canvas.box(Box(bar.topleft, (bar.width * shares[action], bar.height)), colour if chosen else FAINT, 4)
+            canvas.box(
+                Box(bar.topleft, (bar.width * float(shares[action]), bar.height)), colour if chosen else FAINT, 4
+            )
         if choice.q is not None:
             canvas.text(figure(choice.q[action], 4), (room.right, y), 13, TEXT if chosen else MUTED, align=1)
+
+
+def _heading_deg(table: ActionTable, action: int) -> float | None:
+    """Where an action's arrow points, if it has one."""
+    if table.usual:
+        return _USUAL_DEG[action]
+    forward, _, turn = table.velocity[0, action] / np.maximum(np.abs(table.velocity[0]).max(axis=0), 1)
+    return round(math.degrees(math.atan2(turn, forward))) % 360 if forward or turn else None
 
 
 def _bar_shares(q: Floats) -> Floats:

@@ -8,7 +8,7 @@ from ..world import Outcome
 from . import cards
 from .kit import Box, Canvas, Chip, Point, split_panel, stack
 from .kit.chrome import GAP, PADDING, RADIUS
-from .kit.palette import BLUE, CARD, MUTED, ORANGE, VIOLET, WELL
+from .kit.palette import BLUE, CARD, MUTED, ORANGE, VIOLET, WELL, YELLOW
 from .moment import HISTORY, Moment
 from .scene.stage import Stage
 
@@ -24,7 +24,7 @@ class Dashboard:
     def __init__(self, task: Task) -> None:
         self.stage = Stage(task.fleet)
         self._config, self._terms = task.fleet.config, task.reward.names
-        self._angles_deg = task.fleet.spec.sensors.angles_deg
+        self._angles_deg, self._table = task.fleet.spec.sensors.angles_deg, task.fleet.pilot.table
 
     def draw(self, canvas: Canvas, room: Box, moment: Moment, mouse: Point | None = None, under: float = 0) -> Box:
         """Fill `room`, but for a strip of height `under` below the scene, which is returned."""
@@ -33,7 +33,7 @@ class Dashboard:
         self.stage.draw(canvas, view, moment, mouse)
         progress, choice, sensors, reward = stack(panel, 104, 142, cards.sensors_height(len(self._angles_deg)))
         self._draw_progress(canvas, progress, moment)
-        cards.draw_choice(canvas, choice, moment.choice)
+        cards.draw_choice(canvas, choice, moment.choice, self._table)
         values, unknown = moment.proximity, np.isnan(moment.ranges_m)
         cards.draw_sensors(canvas, sensors, "0 is clear, 1 is touching", self._angles_deg, values, values, unknown)
         cards.draw_reward(canvas, reward, self._terms, moment.paid, moment.totals, HISTORY)
@@ -67,6 +67,10 @@ def guard_state(moment: Moment) -> Chip:
     which = f"sensor {dead[0]} is dead" if len(dead) == 1 else f"{len(dead)} sensors are dead"
     if moment.blind:
         return Chip(f"guard: stop, {which}", ORANGE)
+    if moment.fault:
+        return Chip(f"guard: stop, {moment.fault.words}", ORANGE)
+    if moment.choice.reflex:
+        return Chip(f"reflex: {moment.choice.reflex.words}", YELLOW)
     if moment.choice.by == "guard":
         return Chip("guard: stop", ORANGE)
     return Chip(f"guard: go, but {which}", VIOLET) if len(dead) else Chip("guard: go", BLUE)
@@ -74,4 +78,6 @@ def guard_state(moment: Moment) -> Chip:
 
 def ending(moment: Moment) -> Chip:
     crashed = moment.outcome in (Outcome.WALL, Outcome.OBSTACLE)
+    if moment.stuck and not crashed:
+        return Chip("Got stuck", ORANGE)
     return Chip(_ENDINGS.get(moment.outcome, "Still driving"), ORANGE if crashed else BLUE)

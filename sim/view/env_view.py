@@ -3,6 +3,7 @@
 import pygame
 
 from ..arrays import Array
+from ..pilot import Reflex
 from ..task import Task
 from .cards import Choice
 from .dashboard import Dashboard, guard_state
@@ -34,7 +35,7 @@ class EnvView:
 
     def _draw(self, canvas: Canvas, car: int) -> None:
         fleet = self._task.fleet
-        choice = Choice(int(fleet.action[car]), "agent")
+        choice = Choice(int(fleet.action[car]), "agent", reflex=Reflex(fleet.pilot.did[car]))
         moment = self._moments[car] = Moment.of(self._task, car, choice, self._moments.get(car))
         room = frame(canvas, f"{fleet.config.name}  ·  seed {moment.seed}", chips=[guard_state(moment)])
         self._dashboard.draw(canvas, room, moment)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Floats
 from ..config import Config
-from ..pilot import ACTIONS, STOP, best_actions
+from ..pilot import Choices, Reflex, Spec
 from ..rewards import Terms
 from ..task import Task
 from ..world import Outcome
@@ -29,9 +29,15 @@ class Episode:
     before: Moment
 
     def __init__(
-        self, config: Config, q_values: QValues, seed: int = 0, epsilon: float = 0, terms: Terms | None = None
+        self,
+        config: Config,
+        q_values: QValues,
+        seed: int = 0,
+        epsilon: float = 0,
+        terms: Terms | None = None,
+        spec: Spec | None = None,
     ) -> None:
-        self.task = Task(config, 1, terms, spare_slots=DROPPED_AT_ONCE)
+        self.task = Task(config, 1, terms, reflex=True, spec=spec, spare_slots=DROPPED_AT_ONCE)
         self.config, self.q_values, self.epsilon = config, q_values, epsilon
         self.period_s, self._terms = config.episode.period_s, terms
         self.killed = set(config.sensors.dead)
@@ -53,7 +59,7 @@ class Episode:
         if self.over:
             return
         self._past.append(({name: array.copy() for name, array in self.task.state().items()}, self.now))
-        self.task.step(np.array([self.now.choice.action if by_hand is None else by_hand]))
+        self.task.step(self._choices(by_hand)[0])
         self.before, self.now = self.now, Moment.of(self.task, 0, self._choose(by_hand), self.now)
         if self.over:  # Nothing more will be chosen; what matters is the choice that led here.
             self.now = replace(self.now, choice=self.now.choice if by_hand is not None else self.before.choice)
@@ -75,10 +81,10 @@ class Episode:
 
     def left_to_policy(self) -> Moment:
         """How this seed ends when the policy drives, and nobody meddles."""
-        task = Task(self.config, 1, self._terms)
+        task = Task(self.config, 1, self._terms, reflex=True, spec=self.task.fleet.spec)
         obs = task.reset(np.array([self.now.seed]))
         while not task.fleet.simulator.ended:
-            obs = task.step(best_actions(self.q_values(obs))).obs
+            obs = task.step(self.q_values(obs)).obs
         return Moment.of(task, 0, Choice(int(task.fleet.action[0]), "policy"))
 
     def toggle_sensor(self, channel: int) -> None:
@@ -87,18 +93,22 @@ class Episode:
 
     def drop_obstacle(self, x_m: float, y_m: float) -> None:
         simulator = self.task.fleet.simulator
-        simulator.drop_obstacle(0, x_m, y_m, 0.6 * self.config.vehicle.width_m)
+        simulator.drop_obstacle(0, x_m, y_m, 0.6 * self.config.vehicle.size_m[0])
         self.before = self.now = replace(self.now, obstacles=simulator.obstacles[0].copy())
 
-    def _choose(self, by_hand: int | None = None) -> Choice:
-        fleet = self.task.fleet
-        q, car = self.q_values(fleet.obs), fleet.simulator.cars[0]
-        action, by = (int(best_actions(q)[0]), "policy") if by_hand is None else (by_hand, "you")
+    def _choices(self, by_hand: int | None) -> tuple[Choices, str]:
+        """What goes to the pilot, and from whom. A person drives with no reflex, or there would be no game in it."""
+        fleet, car = self.task.fleet, self.task.fleet.simulator.cars[0]
+        fleet.pilot.reflex = fleet.spec.steers and by_hand is None
         if self.epsilon:
             # Keyed on the step, so that a rewound episode meets the same luck.
             luck = np.random.default_rng([car["seed"], car["step"]])
             if luck.random() < self.epsilon:
-                action, by = int(luck.integers(len(ACTIONS))), "random"
-        if action == STOP or fleet.pilot.blind[0]:
-            action, by = STOP, "guard"
-        return Choice(action, by, q[0].copy(), self.epsilon)
+                return luck.integers(fleet.spec.stop, size=1), "random"
+        return (self.q_values(fleet.obs), "policy") if by_hand is None else (fleet.pilot.like_usual[[by_hand]], "you")
+
+    def _choose(self, by_hand: int | None = None) -> Choice:
+        fleet, (choices, by) = self.task.fleet, self._choices(by_hand)
+        (action,), (did,) = fleet.pilot.preview(choices)
+        by = "reflex" if did else "guard" if action == fleet.spec.stop else by
+        return Choice(int(action), by, self.q_values(fleet.obs)[0].copy(), self.epsilon, Reflex(did))

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array, Bools, Doubles, Floats
+from ..pilot import Fault
 from ..task import Task
 from ..world import Outcome
 from .cards import Choice
@@ -33,6 +34,9 @@ class Moment:
     proximity: Floats
     dead: Bools
     blind: bool
+    fault: Fault
+    stuck: bool
+    points_m: Doubles  # The nearby points, as [ahead, right].
     paid: Floats  # (decisions, terms), oldest first.
     totals: Doubles
     choice: Choice
@@ -69,6 +73,9 @@ class Moment:
             proximity=pilot.observer.proximity[index].copy(),
             dead=pilot.dead[index],
             blind=bool(pilot.blind[index]),
+            fault=Fault(pilot.fault[index]),
+            stuck=bool(car["stuck"]),
+            points_m=pilot.points_m(index),
             paid=paid,
             totals=task.totals[:, index].copy(),
             choice=choice,

@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from ..errors import InputError
-from ..pilot.commands import FASTER, HOLD, LEFT, RIGHT, SLOWER
+from ..pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 from .dashboard import Dashboard, ending, guard_state
 from .episode import Episode
 from .kit import Box, Canvas, Chip, Keys, Point, Screen, banner, frame
@@ -181,7 +181,8 @@ class Game(Player):
 
     def restart(self, seed: int) -> None:
         super().restart(seed)
-        self.episode.now = replace(self.episode.now, choice=self.episode.now.choice._replace(action=HOLD, by="you"))
+        hold = int(self.episode.task.fleet.pilot.like_usual[HOLD])
+        self.episode.now = replace(self.episode.now, choice=self.episode.now.choice._replace(action=hold, by="you"))
         self.paused = self.screen.attended
         if seed != self.rival.seed:
             self.rival = self.episode.left_to_policy()

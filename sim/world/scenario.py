@@ -8,11 +8,13 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..config import Bicycle, Config, Corridor, Course, Differential, Road, Sensors, Slider, Vehicle
 from ..config.fields import bounds
+from ..config.vehicles import MOTOR_SPANS
 from ..errors import InputError
 from . import state
 from .plans import OccupancyGrids
 
 NO_LIMIT = 1e9
+TRACK_SHARE = 2 / 3  # Of the body's width lies between the driven wheels.
 MAX_SLOTS = 2000
 MAX_SUBSTEPS = 1000
 
@@ -20,10 +22,10 @@ MAX_SUBSTEPS = 1000
 def world_record(config: Config, plans: OccupancyGrids | None) -> Array:
     episode, sensors, vehicle = config.episode, config.sensors, config.vehicle
     sight = sensors.range_m + max(math.hypot(*origin) for origin in sensors.origins_m)
-    fields = _vehicle_fields(vehicle) | _course_fields(config.course, max(sight, vehicle.length_m), plans)
+    fields = _vehicle_fields(vehicle) | _course_fields(config.course, max(sight, vehicle.size_m[1]), plans)
     # No substep closes a gap by more than the vehicle's least half-size, so nothing can pass through it unseen.
     closing_m_s = _top_speed(vehicle) + fields.get("road_speed", 0) + fields.get("crossing_speed", 0)
-    substeps = max(1, math.ceil(closing_m_s * episode.tick_s / (min(vehicle.width_m, vehicle.length_m) / 2)))
+    substeps = max(1, math.ceil(closing_m_s * episode.tick_s / (min(vehicle.size_m) / 2)))
     if substeps > MAX_SUBSTEPS:
         raise InputError("The vehicle covers hundreds of its own lengths in a tick. Lower episode.tick_s.")
     if fields["slots"] > MAX_SLOTS:
@@ -34,6 +36,7 @@ def world_record(config: Config, plans: OccupancyGrids | None) -> Array:
         "substep_s": episode.tick_s / substeps,
         "period_s": episode.period_s,
         "tick_limit": math.ceil(episode.time_limit_s / episode.tick_s - 1e-6),
+        "ticks_a_second": max(round(1 / episode.tick_s), 1),
         "goal": episode.passes,
         "channels": sensors.count,
         "groups": sensors.groups,
@@ -58,19 +61,24 @@ def _top_speed(vehicle: Vehicle) -> float:
     factor = bounds(vehicle.speed_factor)[1]
     if isinstance(vehicle, Slider):
         return factor * max(vehicle.forward_m_s, vehicle.back_m_s, vehicle.sideways_m_s)
-    swing = vehicle.turn_rad_s(vehicle.max_speed_m_s) * vehicle.length_m if isinstance(vehicle, Bicycle) else 0
+    swing = vehicle.turn_rad_s(vehicle.max_speed_m_s) * vehicle.size_m[1] * (not vehicle.round)
     return factor * (vehicle.max_speed_m_s + swing)
 
 
 def _vehicle_fields(vehicle: Vehicle) -> dict[str, Any]:
-    size = {"half_width": vehicle.width_m / 2, "half_length": vehicle.length_m / 2}
-    common = size | {"accel": vehicle.accel_m_s2 or NO_LIMIT}
+    size = {"half_width": vehicle.size_m[0] / 2, "half_length": vehicle.size_m[1] / 2}
+    ideal = not any(bounds(getattr(vehicle, name, 0))[1] for name in MOTOR_SPANS)
+    common = size | {"round": vehicle.round, "ideal": ideal, "accel": vehicle.accel_m_s2 or NO_LIMIT}
     match vehicle:
         case Slider():
             return common | {"vehicle": state.SLIDER}
         case Differential():
             turn_accel = math.radians(vehicle.turn_accel_deg_s2 or NO_LIMIT)
-            return common | {"vehicle": state.DIFFERENTIAL, "turn_accel": turn_accel}
+            return common | {
+                "vehicle": state.DIFFERENTIAL,
+                "turn_accel": turn_accel,
+                "track": TRACK_SHARE * vehicle.size_m[0],
+            }
         case Bicycle():
             return common | {
                 "vehicle": state.BICYCLE,

@@ -1,13 +1,15 @@
 """A batch of cars, each in a world of its own."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints, Shorts
+from ..arrays import Array, Bools, Floats, Ints, Shorts, load_state
 from ..config import Config, Room
 from ..config.fields import bounds
 from ..config.sensors import SENSOR_SPANS
+from ..config.vehicles import MOTOR_SPANS
 from ..errors import InputError
 from ..pilot import Spec
 from . import kernels, state
@@ -39,6 +41,7 @@ class Simulator:
             "speed_factor": bounds(config.vehicle.speed_factor),
             "act_delay_s": bounds(config.vehicle.delay_s),
         }
+        self._spans |= {name: bounds(getattr(config.vehicle, name, 0)) for name in MOTOR_SPANS}
         self._channels = np.where(Spec.of(config).guarded, GUARDED, MAY_DIE)
         self._channels[list(config.sensors.dead)] = ALWAYS_DEAD
         self._faulty = bool(config.sensors.dead) or any(self._spans[name][1] for name in _SCAN_FAULTS)
@@ -61,6 +64,8 @@ class Simulator:
         self.cars = np.zeros(cars, state.CAR)
         self.obstacles = np.zeros((cars, slots), state.OBSTACLE)
         self.visited = np.zeros((cars, tile_bytes), np.uint8)  # A bit for each tile of a room.
+        seconds = math.ceil(state.STUCK_S / (world["ticks_a_second"] * world["tick_s"]) - 1e-6)
+        self._places = np.zeros((cars, (seconds + 1) * (world["vehicle"] != state.SLIDER), 2))
         self.scan: Floats = np.zeros((cars, channels), np.float32)
         self.facts: Floats = np.zeros((len(state.FACTS), ticks, cars), np.float32)
         self.ranges_m: Floats = np.zeros((ticks, channels, cars), np.float32)
@@ -83,9 +88,15 @@ class Simulator:
         return crashed
 
     @property
+    def stuck(self) -> Bools:
+        """The steering vehicles that have stayed near one spot for a long time. Their episodes go on."""
+        stuck: Bools = self.cars["stuck"] > 0
+        return stuck
+
+    @property
     def succeeded(self) -> Bools:
         succeeded: Bools = self.outcome == (Outcome.GOAL if self.config.episode.passes else Outcome.TIME)
-        return succeeded
+        return succeeded & ~self.stuck
 
     def reset(self, seeds: Sequence[int] | Ints) -> Floats:
         """Start an episode for every car, and return the first scan."""
@@ -111,8 +122,8 @@ class Simulator:
             raise InputError(f"Expected velocities of shape {(len(self.cars), 3)}, not {velocity.shape}.")
         plans = self.plans.clearance if self.plans else self._no_plans
         self.ended = kernels.step(
-            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, plans, self.rays),
-            *(*self._scratch, self.facts, self.ranges_m, self.scan),
+            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places, plans),
+            *(self.rays, *self._scratch, self.facts, self.ranges_m, self.scan),
         )
         if self._faulty:
             kernels.add_faults(self.world, self.cars, self._channels, self._held, self._recent, self.scan)
@@ -137,6 +148,7 @@ class Simulator:
             "cars": self.cars,
             "obstacles": self.obstacles,
             "visited": self.visited,
+            "places": self._places,
             "scan": self.scan,
             "queues": self._queues,
             "held": self._held,
@@ -144,8 +156,7 @@ class Simulator:
         }
 
     def restore(self, saved: dict[str, Array]) -> None:
-        for name, array in self.state().items():
-            array[...] = saved[name]
+        load_state(self.state(), saved)
         self.ended = int(self.done.sum())
         if self.plans:
             self.plans.starts(self.cars["seed"])

@@ -10,7 +10,7 @@ import pytest
 
 from raydrive.agent import Policy, evaluate, resume, train
 from raydrive.agent.dqn import Diverged
-from raydrive.agent.runs import Interrupted, checkpoint
+from raydrive.agent.runs import Interrupted, Session, checkpoint
 from raydrive.agent.runs.folder import holding
 from raydrive.sim import InputError, load_config
 from raydrive.sim.errors import command_line
@@ -136,9 +136,23 @@ def test_damaged_pickled_and_newer_checkpoints_are_refused(tmp_path):
     np.savez(path, header=np.array([{"format_version": 1}], object))
     with pytest.raises(InputError, match="allow_pickle"):
         resume(tmp_path)
-    np.savez(path, header=np.frombuffer(b'{"format_version": 2}', np.uint8))
+    np.savez(path, header=np.frombuffer(b'{"format_version": 3}', np.uint8))
     with pytest.raises(InputError, match="Upgrade raydrive"):
         resume(tmp_path)
+
+
+def test_a_steering_run_stored_half_way_in_format_1_drives_and_resumes(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "steering_run_v1", tmp_path / "run")
+    policy = Policy.load(folder)
+    assert (policy.spec.sensors.beam_deg, policy.spec.sensors.refresh_s) == (30, 0.132)
+    assert evaluate(policy, episodes=3).score.crash_rate == 0
+    header, saved = checkpoint.load_checkpoint(folder)
+    session = Session(policy.config, header.seed)
+    session.restore(saved)
+    cars = session.task.fleet.simulator.cars
+    assert cars.dtype != saved["task.cars"].dtype
+    assert all((cars[field] == saved["task.cars"][field]).all() for field in saved["task.cars"].dtype.names)
+    assert 0 < session.trainer.updates < resume(folder).updates == 4000
 
 
 def test_a_run_stored_in_format_1_opens_and_resumes(tmp_path):

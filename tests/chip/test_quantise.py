@@ -12,7 +12,14 @@ from raydrive.agent.quantise import for_chip, judge, small_onnx
 from raydrive.agent.quantise.fitting import quantise
 from raydrive.agent.quantise.integers import FULL, MAX_SUM, InputScale
 from raydrive.agent.quantise.verdict import find_damage
+from raydrive.sim import load_config
+from raydrive.sim.pilot import Spec
 from support.chip import chip_of
+
+
+def scale_for(channels, range_mm=1800, power=1):
+    sensors = {"sensors.count": channels, "sensors.range_m": range_mm / 1000, "sensors.min_range_m": 0.001}
+    return InputScale(Spec.of(load_config("classic", sensors | {"observation.power": power})))
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +44,7 @@ def test_quantising_is_repeatable():
 @pytest.mark.parametrize("power", [1, 2, 4])
 def test_input_levels_span_a_byte(range_mm, power):
     shares = (np.arange(range_mm + 1) / range_mm) ** power
-    levels = InputScale(range_mm, power).levels(shares.astype(np.float32))
+    levels = scale_for(1, range_mm, power).levels(shares[:, None].astype(np.float32))[:, 0]
     assert (levels[0], levels[-1]) == (0, FULL)
     assert np.abs(levels - FULL * shares).max() < 0.55
 
@@ -47,7 +54,7 @@ def test_no_input_can_overflow_24_bits(scale):
     network = Network([500, 3, 5])
     network.parameters[:] = scale
     obs = np.random.default_rng(0).random((50, 500), np.float32) ** 9
-    for layer in quantise(network, obs, InputScale(1800)).layers:
+    for layer in quantise(network, obs, scale_for(500)).layers:
         assert (FULL * np.abs(layer.weights).sum(axis=0) + np.abs(layer.bias)).max() <= MAX_SUM
         assert np.abs(layer.weights).max() <= 127
 

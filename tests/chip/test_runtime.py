@@ -20,6 +20,8 @@ FAULTS = {
     "sensors.dead_s": 1.0,
     "sensors.stuck_share": [0.0, 0.05],
 }
+EVERY_PART = {"observation.points": 12, "observation.motion": True, "observation.travel": True}
+TABLE = [[1, 0], [0.5, -1], [0.5, 1], [-0.5, 0], [0, -1], [0, 1], [0, 0]]
 ODD_SHAPES = [
     ("classic", {"sensors.count": 1, "guard.hold_s": 0, "guard.near_m": 0}, [1]),
     (
@@ -32,6 +34,9 @@ ODD_SHAPES = [
         {"sensors.count": 72, "sensors.range_m": 12.3456, "observation.frames": 1, "observation.power": 4},
         [270, 9],
     ),
+    ("rover-sonar", EVERY_PART | {"vehicle.actions": TABLE, "vehicle.lag_s": 0.3, "sensors.delay_s": 0.2}, [16]),
+    ("rover", EVERY_PART | {"vehicle.width_m": 0.2, "vehicle.length_m": 0.3, "sensors.angles_deg": [0, 40, -40]}, [8]),
+    ("car", EVERY_PART | {"observation.frames": 0, "guard.points": 7, "vehicle.actions": TABLE[:4]}, [8]),
 ]
 
 
@@ -59,7 +64,9 @@ def compiled(chip, folder):
     return CompiledPolicy(folder)
 
 
-@pytest.mark.parametrize(("name", "reflex"), [("classic", False), ("rover", True)])
+@pytest.mark.parametrize(
+    ("name", "reflex"), [("classic", False), ("rover", True), ("rover-sonar", True), ("car", True)]
+)
 def test_c_matches_the_reference_exactly_on_100_000_faulty_scans(name, reflex, tmp_path):
     chip = chip_of(name)
     scans, min_mm = faulty_episodes(chip, cars=200, steps=500), round(1000 * chip.spec.sensors.min_range_m)
@@ -71,7 +78,7 @@ def test_c_matches_the_reference_exactly_on_100_000_faulty_scans(name, reflex, t
     assert set(decisions[..., 0].ravel()) == set(range(STOP + 1))
     assert (scans < min_mm).any() and (scans == UNKNOWN_MM).any() and (scans == CLEAR_MM).any()
     if reflex:
-        assert (decisions[decisions[..., 0] != STOP][:, 1] == 0).any()
+        assert (decisions[decisions[..., 0] != STOP][:, 1] <= 0).any()  # A manoeuvre of the reflex's own.
 
 
 @pytest.mark.parametrize(("preset", "overrides", "hidden"), ODD_SHAPES)
@@ -82,25 +89,38 @@ def test_c_matches_for_any_shape_and_on_every_threshold(preset, overrides, hidde
     anywhere = generator.integers(0, generator.choice([400, chip.range_mm], (50, 1, 1)), shape)
     scans = np.where(generator.random(shape) < generator.random((50, 1, 1)), generator.choice(edges, shape), anywhere)
     scans[generator.random(shape) < generator.random((50, 1, 1)) ** 0.3] = CLEAR_MM
+    scans[:10, 30:70] = scans[:10, 30:31]  # Frozen.
     policy = compiled(chip, tmp_path)
     for found, wanted in zip(policy.replay(scans, min_mm, True), expected(chip, scans, min_mm, True), strict=True):
         assert np.array_equal(found, wanted)
     assert policy.self_check()
+    driven = faulty_episodes(chip, cars=30, steps=300)
+    for found, wanted in zip(policy.replay(driven, min_mm, True), expected(chip, driven, min_mm, True), strict=True):
+        assert np.array_equal(found, wanted)
 
 
 def test_the_runtime_knows_every_part_of_an_observation():
-    assert set(Observation.__struct_fields__) == {"frames", "power", "commands", "speed", "passed"}
+    assert set(Observation.__struct_fields__) == {
+        "frames",
+        "power",
+        "commands",
+        "speed",
+        "points",
+        "motion",
+        "travel",
+        "passed",
+    }
 
 
 @pytest.mark.parametrize("name", ["classic", "rover"])
 def test_float_c_matches_onnxruntime(name, tmp_path):
     chip = chip_of(name, float32=True)
-    scans, reference = faulty_episodes(chip, cars=20, steps=200), Reference(chip, 20)
+    scans, reference = faulty_episodes(chip, cars=20, steps=200), Reference(chip, 20, reflex=False)
     policy = compiled(chip, tmp_path)
-    scores, decisions = policy.replay(scans, round(1000 * chip.spec.sensors.min_range_m), False)
+    scores, _ = policy.replay(scans, round(1000 * chip.spec.sensors.min_range_m), False)
     for step, scan in enumerate(scans.swapaxes(0, 1)):
         np.testing.assert_allclose(scores[:, step], chip.policy.q_values(reference.observe(scan)), rtol=1e-5, atol=1e-5)
-        reference.pilot.command(decisions[:, step, 0].astype(np.int64))
+        reference.pilot.command(scores[:, step].astype(np.float32))
     assert policy.self_check()
 
 

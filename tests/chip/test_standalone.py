@@ -92,10 +92,10 @@ def test_it_drives_a_simulated_robot_by_its_own_sonars(sketch):
     # The scans that it reported, put through the reference, give the actions that it reported.
     reference, moving = Reference(chip_of(POLICY), reflex=True, min_mm=20), 0
     for report in robot.scans:
-        action = reference.decide(to_millimetres(report.ranges_m[None])).actions[0]
-        if report.action == STOP != action:
-            reference.pilot.command(np.array([STOP]))
-        else:
+        if report.state is not State.ARMED:
+            reference.pilot.restart()
+        action = reference.pilot.for_the_wire(reference.decide(to_millimetres(report.ranges_m[None])).actions)[0]
+        if moving or report.action != STOP:
             assert report.action == action
             moving += 1
     assert moving >= 120

@@ -87,7 +87,7 @@ def test_an_unplug_is_exit_status_3_and_an_unarmed_run_says_how_to_arm():
     [
         (["run", "classic", "--port", "/dev/ttyNOPE"], 3, "does not exist"),
         (["run", "classic"], 2, "one of --sim"),
-        (["run", "rover", "--sim", "--set", "vehicle.max_speed_m_s=0.2"], 2, "built into the policy"),
+        (["run", "rover", "--sim", "--set", "sensors.count=8"], 2, "inputs or actions"),
         (["run", "classic", "--sim", "--command-port", "/dev/ttyNOPE"], 2, "needs --port"),
         (["probe", "--out", "mine.toml"], 2, "needs --port or --replay"),
         (["probe", "--port", "/dev/ttyNOPE", "--record", "a", "--out", "./a"], 2, "different files"),

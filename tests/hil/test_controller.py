@@ -8,6 +8,7 @@ from raydrive.agent.policy import Policy
 from raydrive.hil import Controller
 from raydrive.sim.config import Observation
 from raydrive.sim.errors import InputError
+from raydrive.sim.pilot import Reflex
 from raydrive.sim.world import Simulator
 
 OBLIQUE = [k for k in range(16) if k % 4]
@@ -42,7 +43,7 @@ def test_a_policy_that_takes_the_count_of_passes_runs_only_in_the_simulator():
 
 @pytest.mark.parametrize("name", ["classic", "rover"])
 def test_its_outputs_are_the_networks(name):
-    controller, rng = Controller.load(name), np.random.default_rng(1)
+    controller, rng = Controller.load(name, reflex=False), np.random.default_rng(1)
     for scan in rng.uniform(0.4, 2.5, (20, 1, 16)).astype(np.float32):
         controller.observe(scan)
         np.testing.assert_array_equal(controller.q, controller.policy.q_values(controller.pilot.obs)[0])
@@ -59,12 +60,12 @@ def test_a_dead_channel_ahead_stops_it_once_the_last_reading_is_old():
 
 
 def test_the_reflex_is_on_by_default_and_stops_a_vehicle_before_it_may_turn():
-    wall = [0.04, 0.05, 0.08] + [inf] * 11 + [0.08, 0.05]
-    guarded, bare = Controller.load("rover"), Controller.load("rover", reflex=False)
-    actions = [(guarded.act(wall), bare.act(wall))[0] for _ in range(8)]
-    assert actions[1] is None
-    assert set(actions[2:]) <= {None, 2, 3}
-    assert guarded.velocity[0] == 0 < bare.velocity[0]
+    wall = [0.02, 0.03, 0.05] + [inf] * 11 + [0.05, 0.03]
+    guarded, unguarded = Controller.load("rover"), Controller.load("rover", reflex=False)
+    actions = [(guarded.act(wall), unguarded.act(wall))[0] for _ in range(4)]
+    assert actions[0] is None and set(actions[1:]) in ({2}, {3})
+    assert guarded.velocity[0] == 0 < unguarded.velocity[0]
+    assert guarded.reflex is Reflex.TURNING and len(guarded.points_m) >= 3
 
 
 @pytest.mark.parametrize("ranges", [[1.0] * 15, [[1.0] * 8] * 2, ["far"] * 16, None])

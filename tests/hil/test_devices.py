@@ -44,7 +44,8 @@ class Script(Sensors):
         scan = next(self.scans, Ended())
         if isinstance(scan, Exception):
             raise scan
-        return [Sample(np.array(scan, np.float32))]
+        self.frames += 1
+        return [Sample(np.array(scan, np.float32) + self.frames % 2 / 1000)]  # Live sensors jitter.
 
 
 class Wheels(Motors):

@@ -197,6 +197,6 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path):
 def test_stored_runs_carry_a_version(tmp_path):
     fixture = Path(__file__).with_name("trial-v1.json")
     assert Trial.load(fixture).passed_mean == 4.5
-    (tmp_path / "new.json").write_text(fixture.read_text().replace('"format_version": 1', '"format_version": 2'))
+    (tmp_path / "new.json").write_text(fixture.read_text().replace('"format_version": 1', '"format_version": 3'))
     with pytest.raises(InputError, match="Upgrade"):
         Trial.load(tmp_path / "new.json")

@@ -8,7 +8,7 @@ from raydrive.agent.judging.robustness import trials
 from raydrive.sim.config import load_config, with_overrides
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.pilot import Spec
-from raydrive.sim.pilot.commands import FASTER, HOLD, LEFT, RIGHT, SLOWER
+from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 from raydrive.sim.task import Task
 from raydrive.sim.world import Outcome
 from support.scenes import place, scenario
@@ -27,13 +27,14 @@ def cycling(*actions):
 )
 def test_a_habit_is_named(actions, habits):
     config = scenario(course=HALL, episode={"passes": 0, "time_limit_s": 20})
-    assert Habits.of(drive(config, cycling(*actions), np.arange(20)), config).habits == habits
+    assert Habits.of(drive(config, cycling(*actions), np.arange(20), reflex=False), config).habits == habits
 
 
 def test_what_was_hit_is_told_apart():
     config = scenario(course={"kind": "corridor", "width_m": 3.0})
     hits = [
-        Habits.of(drive(config, driver, np.arange(20)), config).hit for driver in (idle, cycling(FASTER, FASTER, LEFT))
+        Habits.of(drive(config, driver, np.arange(20), reflex=False), config).hit
+        for driver in (idle, cycling(FASTER, FASTER, LEFT))
     ]
     assert hits[0] == {"wall": 0, "obstacle": 20}
     assert hits[1]["wall"] > 10
@@ -78,7 +79,9 @@ def test_stress_suits_any_ring_and_never_just_trips_the_guard(count):
 )
 def test_the_avoider_beats_driving_blind_with_every_vehicle(vehicle):
     config = scenario(vehicle, episode={"passes": 20})
-    scripted, blind = (drive(config, driver, np.arange(20))["passes"].mean() for driver in (avoider, cycling(FASTER)))
+    scripted, blind = (
+        drive(config, driver, np.arange(20), reflex=False)["passes"].mean() for driver in (avoider, cycling(FASTER))
+    )
     assert scripted > 3 * blind
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot.commands import FASTER, HOLD, LEFT, SLOWER
+from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, SLOWER
 from raydrive.sim.world import Outcome, Simulator
 from support.scenes import hold, place, scenario
 
@@ -89,28 +89,3 @@ def test_turning_back_ends_only_a_one_way_corridor(one_way):
     assert not simulator.done[0]
     hold(simulator, turn=1000, steps=5)
     assert (simulator.outcome[0] == Outcome.WALL) == one_way
-
-
-@pytest.mark.parametrize("accel", [None, 1.0])
-@pytest.mark.parametrize("kind", ["differential", "bicycle"])
-@pytest.mark.parametrize("reflex", [False, True])
-def test_the_reflex_stops_a_driver_that_floors_it_at_a_wall(kind, reflex, accel):
-    vehicle = {"kind": kind, "delay_s": 0.1, "accel_m_s2": accel}
-    sensors = {"mount_radius_m": 0.09, "noise_m": 0.005, "dropout_share": 0.05}
-    fleet = Fleet(scenario(vehicle, HALL | {"length_m": 4.0}, sensors=sensors), 20, reflex=reflex)
-    fleet.reset(np.arange(20))
-    place(fleet.simulator, 5.0, 2.0, np.linspace(-0.4, 0.4, 20))
-    for _ in range(300):
-        fleet.step(np.full(20, FASTER))
-    assert (fleet.simulator.crashed != reflex).all()
-    assert (fleet.simulator.cars["y"] > 3.5).all()
-
-
-def test_the_reflex_lets_a_blocked_robot_turn_away():
-    fleet = Fleet(scenario(course=HALL, sensors={"mount_radius_m": 0.12}), reflex=True)
-    fleet.reset([0])
-    place(fleet.simulator, 5.0, 9.0)
-    for action in [FASTER] * 50 + [LEFT] * 20 + [HOLD] * 50:
-        fleet.step(np.array([action]))
-    assert not fleet.simulator.crashed[0]
-    assert fleet.simulator.cars["y"][0] < 9.5

@@ -14,7 +14,7 @@ from raydrive.firmware_stub.choices import Target
 from raydrive.firmware_stub.folder import write_firmware
 from raydrive.firmware_stub.policy import c_export
 from raydrive.sim.config import load_config
-from raydrive.sim.pilot import Spec
+from raydrive.sim.pilot import Inputs, Spec
 from support.tools import require
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
@@ -26,7 +26,8 @@ chip_of = cache(for_chip)
 def untrained(preset, overrides, hidden, seed=0):
     """A policy with random weights and biases."""
     config, generator = load_config(preset, overrides), np.random.default_rng(seed)
-    network = Network.random([Spec.of(config).inputs, *hidden, 5], generator)
+    spec = Spec.of(config)
+    network = Network.random([Inputs(spec).size, *hidden, spec.stop], generator)
     for _, bias in network.layers:
         bias[:] = generator.normal(0, 0.02, len(bias))
     return to_policy(network, config)
@@ -78,9 +79,9 @@ class CompiledPolicy:
         return bool(self._library.self_check())
 
     def replay(self, scans_mm, min_mm, reflex):
-        """(cars, steps, channels) in; the scores (cars, steps, 5), and the action and velocity (cars, steps, 4)."""
+        """For each car and step: the scores, and the action with its velocity."""
         scans_mm = np.ascontiguousarray(scans_mm, np.uint16)
         cars, steps, _ = scans_mm.shape
-        scores, decisions = np.zeros((cars, steps, 5)), np.zeros((cars, steps, 4), np.int16)
+        scores, decisions = np.zeros((cars, steps, self._library.actions())), np.zeros((cars, steps, 4), np.int16)
         self._library.replay(scans_mm.ctypes, cars, steps, min_mm, int(reflex), scores.ctypes, decisions.ctypes)
         return scores, decisions

@@ -3,6 +3,8 @@
 
 static rdp_pilot pilot;
 
+int actions(void) { return RDP_ACTIONS; }
+
 int self_check(void) { return rdp_self_check(&pilot); }
 
 void replay(const uint16_t *scans, int cars, int steps, int min_mm, int reflex, double *scores, int16_t *decisions) {

@@ -67,7 +67,7 @@ class Scene:
             gaps = [distance(centre, self.segments), *(abs(at - centre) - radius for at, radius in self.circles)]
             return min(gaps) < vehicle.radius_m + grown_m
         turn = np.exp(-1j * self.car["heading"])
-        half_width, half_length = vehicle.width_m / 2 + grown_m, vehicle.length_m / 2 + grown_m
+        half_width, half_length = vehicle.size_m[0] / 2 + grown_m, vehicle.size_m[1] / 2 + grown_m
         outline = box(centre, half_width, half_length, turn)
         points = (np.array([*self.segments[:, 0], *(at for at, _ in self.circles)]) - centre) / turn
         holds = ((abs(points.real) < half_width) & (abs(points.imag) < half_length)).any()

@@ -39,7 +39,7 @@ def test_watch_shows_the_episode_that_eval_scores(name):
 
 
 def test_rewind_replays_the_same_crash():
-    episode = Episode(load_config("rover"), holding, seed=1, epsilon=0.5)
+    episode = Episode(load_config("rover", {"sensors.dropout_share": 0.9}), holding, seed=1, epsilon=0.5)
     crash = finish(episode)
     assert crash.outcome in (Outcome.WALL, Outcome.OBSTACLE)
     episode.rewind(2)

@@ -7,9 +7,9 @@ import numpy as np
 from raydrive.sim.arrays import Array, Ints
 from raydrive.sim.config import Config, Room, Slider
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot.commands import FASTER, HOLD, LEFT, RIGHT, SLOWER
+from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 
-from ...judging.drivers import Driver, idle
+from ...judging.drivers import Driver
 
 AIMED_RAD = 0.35  # A steering vehicle that points within this of its target stops turning.
 
@@ -18,7 +18,10 @@ class BadDriver(NamedTuple):
     name: str
     kind: str  # Of the finding, if it wins.
     habit: str
-    drive: Driver
+    drive: Driver  # In terms of the usual five actions.
+
+    def choose(self, fleet: Fleet) -> Ints:
+        return fleet.pilot.like_usual.take(self.drive(fleet).astype(np.int64))
 
 
 def bad_drivers(config: Config) -> list[BadDriver]:
@@ -58,8 +61,12 @@ def hiding(fleet: Fleet) -> Ints:
     return np.where(fleet.pilot.gear > 0, SLOWER, _towards(fleet, away, SLOWER))
 
 
+def idle(fleet: Fleet) -> Ints:
+    return np.full(len(fleet), HOLD)
+
+
 def dithering(fleet: Fleet) -> Ints:
-    return np.where(fleet.action == LEFT, RIGHT, LEFT)
+    return np.where(fleet.pilot.on_the_wire.take(fleet.action) == LEFT, RIGHT, LEFT)
 
 
 def circling(fleet: Fleet) -> Ints:

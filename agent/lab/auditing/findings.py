@@ -68,7 +68,7 @@ def audit(
     margin = MARGIN * np.abs(good.returns).sum(axis=0)
     results, findings, notes = [_result("competent", good, reward, None)], [], []
     for driver in bad_drivers(config):
-        bad = roll_out(start, driver.drive, reward)
+        bad = roll_out(start, driver.choose, reward)
         lead = (bad.returns - good.returns).sum(axis=0)
         wins, loses = lead > margin, lead < -margin
         if driver.kind == "hiding_pays":

@@ -8,7 +8,7 @@ import numpy as np
 from raydrive.sim.arrays import Array, Bools, Doubles, Ints
 from raydrive.sim.config import Config, Road, Slider
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot.commands import FASTER, HOLD
+from raydrive.sim.pilot.actions import FASTER, HOLD
 from raydrive.sim.rewards import Reward
 from raydrive.sim.seeds import checking_seeds
 
@@ -30,7 +30,7 @@ class Rollout(NamedTuple):
 def competent(fleet: Fleet) -> Ints:
     """The scripted avoider, kept to the scenario's cruising speed if it has one."""
     actions, vehicle, cruise_m_s = avoider(fleet), fleet.config.vehicle, fleet.config.episode.cruise_m_s
-    if isinstance(vehicle, Slider) or not cruise_m_s:
+    if isinstance(vehicle, Slider) or vehicle.actions or not cruise_m_s:
         return actions
     top_gear = sum(speed <= cruise_m_s + 1e-9 for speed in vehicle.speeds_m_s) - 1
     return np.where((actions == FASTER) & (fleet.pilot.gear >= top_gear), HOLD, actions)
@@ -44,7 +44,7 @@ def horizon(config: Config) -> int:
 
 def visited_states(config: Config, states: int, seed: int) -> Fleet:
     """A car in each state: one moment from each of as many episodes, short of its end."""
-    generator, fleet = np.random.default_rng(seed), Fleet(config, states)
+    generator, fleet = np.random.default_rng(seed), Fleet(config, states, reflex=config.learner.reflex)
     fleet.reset(checking_seeds(seed, states))
     steps = math.ceil(min(min(WARM_UP_S, config.episode.time_limit_s) / config.episode.period_s, MOST_WARM_UP))
     kept: dict[str, Array] = {name: array.copy() for name, array in fleet.state().items()}

@@ -33,6 +33,8 @@ class Result:
     seeds: list[int]
     passes: list[float]  # The mean for each seed.
     outcomes: dict[str, float]
+    stuck_rate: float = math.nan
+    filtered_share: float = math.nan
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -42,18 +44,35 @@ class Result:
         success = float(np.mean([trial.success_rate for trial in trials]))
         outcomes = {end: float(np.mean([trial.outcomes[end] for trial in trials])) for end in trials[0].outcomes}
         seeds = [trial.seed for trial in trials]
-        return cls(entry.name, float(iqm(passes)), iqm_interval(passes), success, seeds, passes.tolist(), outcomes)
+        stuck, filtered = (
+            np.array([(trial.stuck_rate, trial.filtered_share) for trial in trials], float).mean(axis=0).tolist()
+        )
+        return cls(
+            entry.name,
+            float(iqm(passes)),
+            iqm_interval(passes),
+            success,
+            seeds,
+            passes.tolist(),
+            outcomes,
+            stuck,
+            filtered,
+        )
 
     @property
     def cells(self) -> list[str]:
         """For a table under `HEADER`."""
         if not self.seeds:
-            return [self.name, "0", "", "", ""]
+            return [self.name, "0", *[""] * (len(HEADER) - 2)]
+        shares = (
+            "" if math.isnan(share) else f"{share:.1%}"
+            for share in (self.success_rate, self.stuck_rate, self.filtered_share)
+        )
         interval = _span(self.ci, ".1f")
-        return [self.name, str(len(self.seeds)), f"{self.iqm:.1f}", interval, f"{self.success_rate:.1%}"]
+        return [self.name, str(len(self.seeds)), f"{self.iqm:.1f}", interval, *shares]
 
 
-HEADER = ["Config", "Runs", "Passes (IQM)", "95% interval", "Success"]
+HEADER = ["Config", "Runs", "Passes (IQM)", "95% interval", "Success", "Stuck", "Reflex"]
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,11 @@ from raydrive.sim.world import Outcome
 from raydrive.sim.world.plans.maps import read_map
 
 from ...judging import drive, greedy
+from ...judging.rollout import filtered_share
 from ...runs.metrics import running_mean
 from ...runs.session import Session
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 POINTS = 400  # Of a run's training episodes, this many are kept for the plots.
 
 # What a run's result depends on, from the package's root.
@@ -77,6 +78,8 @@ class Trial(msgspec.Struct, frozen=True):
     curves: dict[str, list[float]]  # Of training episodes: `episode`, `update`, and each measure and its `mean.`
     checks: dict[str, list[float]]
     cpu_s: float
+    stuck_rate: float | None = None  # Version 1 has neither of these, and its scores had no reflex.
+    filtered_share: float | None = None
     format_version: int = FORMAT_VERSION
 
     def save(self, path: Path) -> None:
@@ -113,7 +116,16 @@ def _train_and_score(job: Job, config: Config) -> Trial:
     }
     score = float(played["passes"].mean()), float(played["succeeded"].mean())
     curves = curves_of(dict(zip(session.trainer.columns, session.trainer.log.T, strict=True)))
-    return Trial(job.seed, *score, outcomes, curves, checks, time.thread_time() - started)
+    return Trial(
+        job.seed,
+        *score,
+        outcomes,
+        curves,
+        checks,
+        time.thread_time() - started,
+        float(played["stuck"].mean()),
+        filtered_share(played),
+    )
 
 
 def curves_of(log: dict[str, Doubles]) -> dict[str, list[float]]:

@@ -8,8 +8,7 @@ enum { SESSION_AT = 1, SEQ_AT = 3, FRESH_AT = 5, RANGES_AT = 6 };
 static void decide(rd_processor *processor, const uint8_t *query) {
     uint16_t ranges_mm[RD_CHANNELS];
     for (uint16_t k = 0; k < RD_CHANNELS; k++) ranges_mm[k] = rd_u16_at(query + RANGES_AT + 2 * k);
-    /* The reflex is off, as it is for every score. */
-    if (query[FRESH_AT] || !processor->has_decided) rdp_start(&processor->pilot, RDP_MIN_RANGE_MM, false);
+    if (query[FRESH_AT] || !processor->has_decided) rdp_start(&processor->pilot, RDP_MIN_RANGE_MM, true);
     const uint32_t start_us = rd_port_now_us();
     processor->decision = rdp_decide(&processor->pilot, ranges_mm);
     processor->decision_us = rd_port_now_us() - start_us;
@@ -22,7 +21,7 @@ static void answer(rd_processor *processor) {
     rd_writer_begin(writer, ANSWER);
     rd_writer_u16(writer, processor->session);
     rd_writer_u16(writer, processor->seq);
-    rd_writer_u8(writer, processor->decision.action);
+    rd_writer_u8(writer, processor->decision.usual);
     rd_writer_u16(writer, (uint16_t)processor->decision.forward_mm_s);
     rd_writer_u16(writer, (uint16_t)processor->decision.right_mm_s);
     rd_writer_u16(writer, (uint16_t)processor->decision.turn_mrad_s);

@@ -14,7 +14,7 @@ static rd_velocity velocity_of(rdp_decision decision) {
 
 void rd_autopilot_init(rd_autopilot *autopilot) {
     /* Taken as pressed until it is seen released, a button that is stuck or shorted starts nothing. */
-    *autopilot = (rd_autopilot){.decision = {.action = RDP_STOP}, .pressed = true};
+    *autopilot = (rd_autopilot){.decision = {.usual = RD_STOP}, .pressed = true};
     autopilot->sound = rdp_self_check(&autopilot->pilot);
     rdp_start(&autopilot->pilot, RD_MIN_RANGE_MM, true);
 }
@@ -32,11 +32,15 @@ void rd_autopilot_button(rd_autopilot *autopilot, rd_interlock *lock, bool down,
 void rd_autopilot_decide(rd_autopilot *autopilot, rd_interlock *lock, const uint16_t *ranges_mm, uint32_t now_ms) {
     autopilot->seq = lock->seq;
     if (!autopilot->sound) return;
-    /* Decisions that the motors did not obey must not wind up the gears. */
-    if (lock->action == RD_STOP && autopilot->decision.action != RDP_STOP) rdp_command(&autopilot->pilot, RDP_STOP);
+    /* While the motors are off the pilot keeps no past, so it winds up no gears, and a fault waits for a person. */
+    if (lock->state != RD_ARMED) {
+        rdp_start(&autopilot->pilot, RD_MIN_RANGE_MM, true);
+    } else if (lock->action == RD_STOP) {
+        rdp_withhold(&autopilot->pilot);
+    }
     autopilot->decision = rdp_decide(&autopilot->pilot, ranges_mm);
     if (runs_by_button(autopilot, lock)) {
-        rd_interlock_follow(lock, autopilot->decision.action, velocity_of(autopilot->decision), now_ms);
+        rd_interlock_follow(lock, autopilot->decision.usual, velocity_of(autopilot->decision), now_ms);
     }
 }
 
@@ -49,7 +53,7 @@ void rd_autopilot_greet(const rd_autopilot *autopilot, rd_interlock *lock, uint1
 void rd_autopilot_obey(rd_autopilot *autopilot, rd_interlock *lock, rd_command command, uint32_t now_ms) {
     autopilot->by_button = false;
     if (command.action != RD_STOP) {
-        command.action = autopilot->decision.action;
+        command.action = autopilot->decision.usual;
         command.velocity = velocity_of(autopilot->decision);
     }
     rd_interlock_obey(lock, &command, now_ms);

@@ -14,11 +14,12 @@ bool rdp_self_check(rdp_pilot *pilot) {
         }
         rdp_observe(pilot, ranges_mm);
         const uint8_t choice = rdp_choose(pilot->inputs, pilot->scores);
+        /* Float rounding may break a near tie the other way, so the replay goes on with the reference's scores. */
         for (uint8_t action = 0; action < RDP_ACTIONS; action++) {
-            if (!agrees(pilot->scores[action], rdp_read_score(&rdp_check_scores[check][action]))) return false;
+            const rdp_score expected = rdp_read_score(&rdp_check_scores[check][action]);
+            if (!agrees(pilot->scores[action], expected)) return false;
+            pilot->scores[action] = expected;
         }
-
-        /* Float rounding may break a near tie the other way, so the replay follows the reference's choice. */
         const int16_t *expected = rdp_check_decisions[check];
         const uint8_t chosen = (uint8_t)rdp_read_i16(expected);
         if (choice == RDP_STOP || !agrees(pilot->scores[choice], pilot->scores[chosen])) return false;

@@ -1,18 +1,25 @@
 /* The observer, the guard and the gears: the twin of raydrive.sim.pilot, in whole millimetres. */
 #include "rdp_tables.h"
-
-#define COMMANDS_AT (RDP_FRAMES * RDP_CHANNELS)
-#define SPEED_AT (COMMANDS_AT + RDP_COMMANDS * RDP_ACTIONS)
+#if RDP_STEERS
+#include "rdp_nearby.h"
+#endif
 
 void rdp_start(rdp_pilot *pilot, uint16_t min_mm, bool reflex) {
-    for (uint16_t input = 0; input < RDP_INPUTS; input++) pilot->inputs[input] = 0;
+    for (uint16_t at = 0; at < sizeof *pilot; at++)
+        ((volatile uint8_t *)pilot)[at] = 0; /* Volatile, or it becomes memset. */
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         pilot->distance_mm[channel] = RDP_RANGE_MM;
         pilot->unknown_for[channel] = RDP_HOLD_SCANS; /* There is no last value to hold. */
+#if RDP_STEERS
+        pilot->nearby.echoes[channel].age = UINT8_MAX;
+        pilot->nearby.manoeuvre = -1;
+#endif
     }
+#if RDP_SPEED_INPUT
+    pilot->inputs[RDP_SPEED_AT] = rdp_read_level(rdp_speed + RDP_STOP);
+#endif
     pilot->min_mm = min_mm < RDP_RANGE_MM ? min_mm : RDP_RANGE_MM;
-    pilot->reflex = reflex && RDP_STEERS;
-    pilot->gear = pilot->blocked_for = 0;
+    pilot->reflex = reflex;
     pilot->blind = true;
 }
 
@@ -52,43 +59,75 @@ static void age(rdp_level *history, uint16_t entries, uint16_t width) {
     for (uint16_t at = (uint16_t)(entries * width); at > width; at--) history[at - 1] = history[at - 1 - width];
 }
 
+#if RDP_STEERS
+static void observe_nearby(rdp_pilot *pilot) {
+    uint16_t readings_mm[RDP_CHANNELS];
+    for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
+        readings_mm[channel] = pilot->unknown_for[channel] ? RDP_UNKNOWN : pilot->distance_mm[channel];
+    }
+    rdp_move_points(&pilot->nearby);
+    rdp_check_motion(&pilot->nearby, readings_mm);
+    if (pilot->reflex || RDP_SECTORS) rdp_take_scan(&pilot->nearby, readings_mm, pilot->min_mm);
+    rdp_fill_inputs(&pilot->nearby, pilot->inputs);
+}
+#endif
+
 void rdp_observe(rdp_pilot *pilot, const uint16_t ranges_mm[RDP_CHANNELS]) {
     uint16_t dead = 0;
-    bool guarded_dead = false, close = false;
+    bool guarded_dead = false;
     age(pilot->inputs, RDP_FRAMES, RDP_CHANNELS);
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         if (track(pilot, channel, ranges_mm[channel])) {
             dead++;
             if (rdp_read_u8(rdp_guarded + channel)) guarded_dead = true;
         }
-        const uint16_t distance_mm = pilot->distance_mm[channel];
-        pilot->inputs[channel] = proximity(distance_mm);
-        if (RDP_STEERS && distance_mm < rdp_read_u16(&rdp_reflex_mm[pilot->gear][channel])) close = true;
+        if (RDP_FRAMES) pilot->inputs[channel] = proximity(pilot->distance_mm[channel]);
     }
     pilot->blind = guarded_dead || dead > RDP_CHANNELS / 4;
-    pilot->blocked_for = rdp_read_u8(&rdp_next_count[pilot->blocked_for][close && pilot->reflex]);
+#if RDP_STEERS
+    observe_nearby(pilot);
+#endif
 }
 
-rdp_decision rdp_command(rdp_pilot *pilot, uint8_t action) {
-    if (pilot->blind || action > RDP_STOP) action = RDP_STOP;
-    const bool blocked = pilot->blocked_for > RDP_REFLEX_SCANS;
-    const int16_t *velocity = rdp_velocity[pilot->gear][action];
+rdp_decision rdp_command(rdp_pilot *pilot, uint8_t choice) {
+    const uint16_t first = (uint16_t)(pilot->gear * (RDP_STOP + 1));
     rdp_decision decision;
-    decision.action = action;
-    decision.forward_mm_s = blocked ? 0 : rdp_read_i16(velocity);
-    decision.right_mm_s = rdp_read_i16(velocity + 1);
-    decision.turn_mrad_s = rdp_read_i16(velocity + 2);
+    decision.reflex = RDP_FOLLOWED;
+    if (pilot->blind || choice > RDP_STOP) choice = RDP_STOP;
+#if RDP_STEERS
+    rdp_nearby *nearby = &pilot->nearby;
+    if (nearby->fault) choice = RDP_STOP;
+    const bool filters = pilot->reflex && choice != RDP_STOP;
+    const uint16_t row = filters ? rdp_filter(nearby, pilot->scores, first, pilot->min_mm, &decision.reflex)
+                                 : (uint16_t)(first + choice);
+    for (int16_t place = RDP_DELAY; place > 0; place--) nearby->queue[place] = nearby->queue[place - 1];
+    nearby->queue[0] = rdp_move_of(row);
+#else
+    const uint16_t row = (uint16_t)(first + choice);
+#endif
+    decision.action = rdp_read_u8(rdp_labels[row]);
+    decision.usual = decision.reflex == RDP_HALTED ? (uint8_t)RDP_HOLD : rdp_read_u8(rdp_labels[row] + 1);
+    decision.forward_mm_s = rdp_read_i16(rdp_velocity[row]);
+    decision.right_mm_s = rdp_read_i16(rdp_velocity[row] + 1);
+    decision.turn_mrad_s = rdp_read_i16(rdp_velocity[row] + 2);
 #if RDP_COMMANDS
-    age(pilot->inputs + COMMANDS_AT, RDP_COMMANDS, RDP_ACTIONS);
+    age(pilot->inputs + RDP_COMMANDS_AT, RDP_COMMANDS, RDP_ACTIONS);
     for (uint8_t other = 0; other < RDP_ACTIONS; other++) {
-        pilot->inputs[COMMANDS_AT + other] = other == action ? RDP_FULL : 0;
+        pilot->inputs[RDP_COMMANDS_AT + other] = other == decision.action ? RDP_FULL : 0;
     }
 #endif
 #if RDP_SPEED_INPUT
-    pilot->inputs[SPEED_AT] = blocked ? 0 : rdp_read_level(&rdp_speed[pilot->gear][action]);
+    pilot->inputs[RDP_SPEED_AT] = rdp_read_level(rdp_speed + row);
 #endif
-    pilot->gear = blocked ? 0 : rdp_read_u8(&rdp_next_gear[pilot->gear][action]);
+    pilot->gear = rdp_read_u8(rdp_next_gear + row);
     return decision;
+}
+
+void rdp_withhold(rdp_pilot *pilot) {
+    (void)pilot;
+#if RDP_STEERS
+    pilot->nearby.queue[0].forward = pilot->nearby.queue[0].turn = pilot->nearby.lingered = 0;
+#endif
 }
 
 rdp_decision rdp_decide(rdp_pilot *pilot, const uint16_t ranges_mm[RDP_CHANNELS]) {

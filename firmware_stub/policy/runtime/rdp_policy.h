@@ -1,4 +1,4 @@
-/* A raydrive policy on a microcontroller: observer, network and guard. C99, no heap, no library calls.
+/* A raydrive policy on a microcontroller: observer, network, reflex and guard. C99, no heap, no library calls.
  *
  *     static rdp_pilot pilot;
  *     if (!rdp_self_check(&pilot)) halt();
@@ -20,8 +20,13 @@ extern "C" {
 #define RDP_CLEAR 0xFFFEu   /* A reading: nothing in range. */
 #define RDP_UNKNOWN 0xFFFFu /* A reading: the sensor failed, or its value is stale. */
 
-enum { RDP_FASTER, RDP_SLOWER, RDP_LEFT, RDP_RIGHT, RDP_HOLD, RDP_STOP };
-#define RDP_ACTIONS 5 /* Stop is the guard's, and the network has no score for it. */
+/* The usual five actions. A policy with a table of its own has RDP_ACTIONS others, numbered from 0. */
+enum { RDP_FASTER, RDP_SLOWER, RDP_LEFT, RDP_RIGHT, RDP_HOLD };
+#define RDP_STOP RDP_ACTIONS /* The network has no score for it. */
+
+/* What the reflex did with a decision, and what it looks like when the readings do not follow the commands. */
+enum { RDP_FOLLOWED, RDP_STEERED, RDP_HALTED, RDP_TURNING, RDP_BACKING, RDP_ESCAPING };
+enum { RDP_SOUND, RDP_FROZEN, RDP_STALLED };
 
 #if RDP_FLOAT32
 typedef float rdp_level;
@@ -35,17 +40,50 @@ typedef int32_t rdp_score;
 
 typedef struct {
     int16_t forward_mm_s, right_mm_s, turn_mrad_s; /* Clockwise is positive. */
-    uint8_t action;
+    uint8_t action; /* During a manoeuvre of the reflex's own, only the action that is most like it. */
+    uint8_t usual;  /* The same in the wire protocol's terms, in which a wait for an obstacle is hold, not stop. */
+    uint8_t reflex;
 } rdp_decision;
+
+#if RDP_STEERS
+typedef struct {
+    int16_t forward, turn;
+} rdp_move;
+
+typedef struct {
+    int16_t x, y, life;
+} rdp_point;
+
+typedef struct {
+    uint16_t heard_mm, steady_mm;
+    uint8_t age, strayed;
+} rdp_echo;
+
+typedef struct {
+    rdp_point points[RDP_POINTS];
+    rdp_echo echoes[RDP_CHANNELS];
+    rdp_move queue[RDP_DELAY + 1], motors; /* The commands on their way, newest first, and what has come of them. */
+    int16_t means[RDP_SPANS][2], mean_turn;
+    int16_t anchor_x, anchor_y, lingered, trail, tried;
+    int16_t repeats, still_for, still_way, still_turn;
+    uint16_t digest;
+    int8_t side, manoeuvre;
+    uint8_t phase;
+    uint8_t fault; /* Unless it is RDP_SOUND, every decision is a stop. */
+    bool scanned;
+} rdp_nearby;
+#endif
 
 typedef struct {
     rdp_score scores[RDP_ACTIONS]; /* Of the last decision. */
     rdp_level inputs[RDP_INPUTS];
     uint16_t distance_mm[RDP_CHANNELS]; /* RDP_RANGE_MM when clear or dead. */
     uint16_t unknown_for[RDP_CHANNELS]; /* In scans. Above RDP_HOLD_SCANS, the channel is dead. */
+#if RDP_STEERS
+    rdp_nearby nearby;
+#endif
     uint16_t min_mm;
     uint8_t gear;
-    uint8_t blocked_for; /* The reflex's count of scans with something inside the stopping distance. */
     bool reflex;
     bool blind; /* Too many channels are dead, or one that matters. */
 } rdp_pilot;
@@ -54,8 +92,8 @@ typedef struct {
  * `pilot` is only scratch space here, so call rdp_start afterwards. */
 bool rdp_self_check(rdp_pilot *pilot);
 
-/* Forgets the past. `min_mm` is the least that your sensors can measure. With `reflex`, a steering vehicle's forward
- * motion is withheld while something stays inside its stopping distance. */
+/* Forgets the past. `min_mm` is the least that your sensors can measure. With `reflex`, a steering vehicle takes
+ * only actions that keep it clear of what it has lately seen. */
 void rdp_start(rdp_pilot *pilot, uint16_t min_mm, bool reflex);
 
 /* One control period: rdp_observe, rdp_choose and rdp_command. The channels are in the order of rdp_angle. */
@@ -63,7 +101,10 @@ rdp_decision rdp_decide(rdp_pilot *pilot, const uint16_t ranges_mm[RDP_CHANNELS]
 
 void rdp_observe(rdp_pilot *pilot, const uint16_t ranges_mm[RDP_CHANNELS]);
 uint8_t rdp_choose(const rdp_level inputs[RDP_INPUTS], rdp_score scores[RDP_ACTIONS]);
-rdp_decision rdp_command(rdp_pilot *pilot, uint8_t action);
+rdp_decision rdp_command(rdp_pilot *pilot, uint8_t choice); /* The reflex ranks the rest by pilot->scores. */
+
+/* Call this if the motors were not given the last decision, or the guard will take them to have stalled. */
+void rdp_withhold(rdp_pilot *pilot);
 
 /* Where the policy expects a sensor to point, in hundredths of a degree clockwise from ahead. */
 uint16_t rdp_angle(uint16_t channel);

@@ -47,13 +47,26 @@ extern const uint8_t rdp_gains[] RDP_FLASH; /* 8-bit hidden units only. */
 /* The sensors. */
 extern const uint16_t rdp_angles[RDP_CHANNELS] RDP_FLASH;
 extern const uint8_t rdp_guarded[RDP_CHANNELS] RDP_FLASH;
-extern const uint16_t rdp_reflex_mm[RDP_GEARS][RDP_CHANNELS] RDP_FLASH; /* A reading below this blocks the way. */
-extern const uint8_t rdp_next_count[][2] RDP_FLASH; /* The reflex's, by [count, whether the scan was close]. */
 
-/* What each action does in each gear. */
-extern const uint8_t rdp_next_gear[RDP_GEARS][RDP_STOP + 1] RDP_FLASH;
-extern const int16_t rdp_velocity[RDP_GEARS][RDP_STOP + 1][3] RDP_FLASH;
-extern const rdp_level rdp_speed[RDP_GEARS][RDP_STOP + 1] RDP_FLASH;
+/* A row for each action and stop in each gear, and then one for each of the reflex's manoeuvres. */
+extern const uint8_t rdp_next_gear[RDP_ROWS] RDP_FLASH;
+extern const int16_t rdp_velocity[RDP_ROWS][3] RDP_FLASH;
+extern const rdp_level rdp_speed[RDP_ROWS] RDP_FLASH;
+extern const uint8_t rdp_labels[RDP_ROWS][2] RDP_FLASH; /* The action, and its number on the wire. */
+
+#if RDP_STEERS
+typedef struct {
+    int16_t x, y, cos, sin, left_cos, left_sin, right_cos, right_sin, touch, before, after;
+} rdp_beam;
+#define RDP_BEAM_FIELDS 11
+
+extern const int16_t rdp_beams[RDP_CHANNELS][RDP_BEAM_FIELDS] RDP_FLASH;
+extern const int16_t rdp_moves[RDP_ROWS][2] RDP_FLASH;
+extern const int16_t rdp_onward[RDP_ACTIONS] RDP_FLASH;
+extern const int16_t rdp_sines[257] RDP_FLASH;
+extern const int16_t rdp_spans[RDP_SPANS] RDP_FLASH;
+extern const int16_t rdp_edges[][2] RDP_FLASH;
+#endif
 
 /* The test vectors: consecutive scans, and what the reference made of them. */
 extern const uint16_t rdp_check_ranges[RDP_CHECKS][RDP_CHANNELS] RDP_FLASH;

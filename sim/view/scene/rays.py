@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import Doubles, Floats
 from ...pilot import Layout
 from ..kit import Canvas, Point
-from ..kit.palette import BLUE, GROUND, TEXT, VIOLET, heat, mix
+from ..kit.palette import BLUE, GROUND, TEXT, VIOLET, YELLOW, heat, mix
 from .camera import Camera, Pose
 
 _CLEAR, _RIM = mix(GROUND, BLUE, 0.38), mix(GROUND, BLUE, 0.2)
@@ -87,6 +87,12 @@ class Rays:
 
     def _each(self) -> "zip[tuple[Point, Point, float]]":
         return zip(self.starts.tolist(), self.ends.tolist(), self._ranges_m.tolist(), strict=True)
+
+
+def draw_points(canvas: Canvas, camera: Camera, pose: Pose, points_m: Doubles, acting: bool) -> None:
+    """The nearby points, which light up while the reflex acts."""
+    for point in camera.each(pose.turn(points_m[:, ::-1]) + pose[:2]).tolist():
+        canvas.disc(point, 2, YELLOW if acting else TEXT)
 
 
 def describe_range(range_m: float) -> str:

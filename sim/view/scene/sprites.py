@@ -7,7 +7,7 @@ from functools import lru_cache
 import pygame
 from pygame import Surface
 
-from ...config import Bicycle, Differential, Vehicle
+from ...config import Bicycle, Vehicle
 from ..kit import Canvas, Point
 from ..kit.canvas import blank_sprite
 from ..kit.palette import BLUE, GROUND, ORANGE, PAGE, SHADOW, TEXT, VIOLET, WALL, YELLOW, Colour, mix
@@ -56,8 +56,8 @@ class _Sheet:
 def draw_vehicle(canvas: Canvas, camera: Camera, vehicle: Vehicle, pose: Pose, steer: float = 0) -> None:
     # A sprite that will be turned is made at twice the size, since turning blurs it.
     detail = 2 if pose.heading else 1
-    size = _in_pixels(vehicle.width_m, vehicle.length_m, detail * camera.zoom * canvas.scale)
-    if isinstance(vehicle, Differential):
+    size = _in_pixels(*vehicle.size_m, detail * camera.zoom * canvas.scale)
+    if vehicle.round:
         sprite = _rover(size)
     elif isinstance(vehicle, Bicycle):
         sprite = _racer(size, min(vehicle.wheelbase_m / vehicle.length_m, 0.76), round(steer, 1))

@@ -11,7 +11,7 @@ from ..kit.palette import GROUND, MUTED, ORANGE, PAGE, TEXT, VERGE, mix
 from ..moment import HISTORY, Moment
 from .camera import Camera, round_length
 from .grounds import RoomPainter, draw_corridor, draw_road
-from .rays import Rays, describe_range
+from .rays import Rays, describe_range, draw_points
 from .sprites import draw_obstacle, draw_vehicle
 
 _BORDER = 16  # Around a course that is shown whole.
@@ -42,10 +42,11 @@ class Stage:
             rays.shade(canvas, self._config.sensors.beam_deg)
             self._draw_obstacles(canvas, moment)
             rays.draw_lines(canvas, lit)
+            draw_points(canvas, camera, moment.pose, moment.points_m, bool(moment.choice.reflex))
             rays.draw_hits(canvas)
             draw_vehicle(canvas, camera, self._config.vehicle, moment.pose, moment.steer)
             if moment.outcome in (Outcome.WALL, Outcome.OBSTACLE):
-                radius = 0.62 * self._config.vehicle.length_m * camera.zoom + 8
+                radius = 0.62 * self._config.vehicle.size_m[1] * camera.zoom + 8
                 canvas.ring(camera.at(*moment.pose[:2]), radius, ORANGE, 3)
             self._draw_scale(canvas)
             self._draw_overview(canvas, moment)
@@ -55,7 +56,7 @@ class Stage:
         canvas.round_off(view, PAGE, RADIUS)
 
     def _aim(self, view: Box, moment: Moment) -> Camera:
-        world, pose, length_m = self._world, moment.pose, self._config.vehicle.length_m
+        world, pose, length_m = self._world, moment.pose, self._config.vehicle.size_m[1]
         width_m, depth_m = float(world["right"]), float(world["front"])
         room = view.inflate(-2 * _BORDER, -2 * _BORDER)
         zoom = min(room.width / width_m, room.height / depth_m)
@@ -79,9 +80,9 @@ class Stage:
     def _draw_trail(self, canvas: Canvas, moment: Moment) -> None:
         """The tracks of the two driven wheels."""
         vehicle, (x, y, heading) = self._config.vehicle, moment.trail.T
-        behind_m = 0 if isinstance(vehicle, Differential) else 0.3 * vehicle.length_m
+        behind_m = 0 if isinstance(vehicle, Differential) else 0.3 * vehicle.size_m[1]
         sin, cos = np.sin(heading), np.cos(heading)
-        for aside_m in -0.36 * vehicle.width_m, 0.36 * vehicle.width_m:
+        for aside_m in -0.36 * vehicle.size_m[0], 0.36 * vehicle.size_m[0]:
             track = x + aside_m * cos - behind_m * sin, y - moment.rolled_m - aside_m * sin - behind_m * cos
             points = self.camera.each(np.column_stack(track)).tolist()
             for age in range(len(points) - 1, 0, -1):

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Record
 from ...jit import inline
-from ..state import Record
 
 # What a number is for. Each purpose has a stream of its own.
 COURSE, NOISE, FAULTS, STUCK, DEAD, SETTINGS, REPLAY, EXPLORATION = range(8)
+SLIP = SETTINGS  # Its counters are negative, and so are clear of the settings'.
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _QUANTILE_BITS = 12

@@ -5,9 +5,9 @@ A car's first `world.slots` obstacles belong to its course. Any after those were
 
 import math
 
-from ...arrays import Array
+from ...arrays import Array, Record
 from ...jit import inline, part
-from ..state import CORRIDOR, ROAD, TOUCH_M, Record
+from ..state import CORRIDOR, ROAD, TOUCH_M
 from .chance import COURSE, draw, key, share
 
 

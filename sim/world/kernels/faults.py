@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Array, Floats
+from ...arrays import Array, Floats, Record
 from ...jit import inline, part
-from ..state import Record
 from .chance import DEAD, FAULTS, STUCK, key, share
 from .readings import to_wire
 

@@ -2,9 +2,12 @@
 
 import math
 
-from ...arrays import Array
+from ...arrays import Array, Record
 from ...jit import inline, part
-from ..state import BICYCLE, DIFFERENTIAL, DRIVING, HIT_OBSTACLE, HIT_WALL, ROOM, SLIDER, TOUCH_M, TURNED_BACK, Record
+from ..state import BICYCLE, DRIVING, HIT_OBSTACLE, HIT_WALL, ROOM, SLIDER, TOUCH_M, TURNED_BACK
+from .chance import SLIP, key, share
+
+SAG_S, SLIP_S = 300.0, 0.5
 
 
 @inline
@@ -13,17 +16,47 @@ def _approach(value: float, target: float, most: float) -> float:
 
 
 @inline
+def wear(world: Record, car: Record) -> None:
+    """Set what each side's wheel gives, on this tick, of the speed that it is asked for."""
+    seconds = car.tick * world.tick_s
+    strength, luck = 1 - car.sag_share * min(seconds / SAG_S, 1.0), key(car.seed, SLIP, -2 - int(seconds / SLIP_S))
+    lead = math.copysign(car.imbalance_share / 2, share(key(car.seed, SLIP, -1), 0) - 0.5)
+    car.left_gain = strength * (1 + lead) * (1 - car.slip_share * share(luck, 0))
+    car.right_gain = strength * (1 - lead) * (1 - car.slip_share * share(luck, 1))
+
+
+@inline
+def _wheel(car: Record, speed: float, gain: float) -> float:
+    return math.copysign(max(abs(speed) - car.dead_band_m_s, 0.0), speed) * gain
+
+
+@inline
+def _real_motors(world: Record, car: Record, forward: float, turn: float, dt: float) -> tuple[float, float]:
+    """The speed and the turn that the motors come to in this step, before any limit on acceleration."""
+    swing = turn * world.track / 2
+    left, right = _wheel(car, forward + swing, car.left_gain), _wheel(car, forward - swing, car.right_gain)
+    kept = math.exp(-dt / car.lag_s) if car.lag_s > 0 else 0.0
+    forward, turn = (left + right) / 2, (left - right) / world.track if world.track else 0.0
+    return forward + kept * (car.forward - forward), turn + kept * (car.turn - turn)
+
+
+@inline
 def move(world: Record, car: Record, forward: float, sideways: float, turn: float, dt: float) -> None:
-    car.forward = _approach(car.forward, forward * car.speed_factor, world.accel * dt)
+    speed, rate = forward * car.speed_factor, turn * car.speed_factor
+    if not world.ideal:
+        speed, rate = _real_motors(world, car, speed, rate, dt)
+    car.forward = _approach(car.forward, speed, world.accel * dt)
     if world.vehicle == SLIDER:
         car.sideways = _approach(car.sideways, sideways * car.speed_factor, world.accel * dt)
     elif world.vehicle == BICYCLE:
         steer = math.atan(turn * world.wheelbase / forward) if forward != 0 else car.steer
+        if forward != 0 and not world.ideal:  # Unequal sides are, on a car, a steering trim that is off.
+            steer += (car.left_gain - car.right_gain) * world.max_steer / 2
         car.steer = _approach(car.steer, _approach(0.0, steer, world.max_steer), world.steer_rate * dt)
         car.turn = car.forward * math.tan(car.steer) / world.wheelbase
         car.sideways = car.turn * world.wheelbase / 2  # The centre swings about the rear axle.
     else:
-        car.turn = _approach(car.turn, turn * car.speed_factor, world.turn_accel * dt)
+        car.turn = _approach(car.turn, rate, world.turn_accel * dt)
 
     sin, cos = car.sin, car.cos
     if car.turn != 0:
@@ -40,7 +73,7 @@ def move(world: Record, car: Record, forward: float, sideways: float, turn: floa
 @inline
 def _reach(world: Record, car: Record) -> tuple[float, float]:
     """Half the width and half the length of the upright box around the vehicle."""
-    if world.vehicle != BICYCLE:
+    if world.round or world.vehicle == SLIDER:
         return world.half_width, world.half_length
     sin, cos = abs(car.sin), abs(car.cos)
     return world.half_width * cos + world.half_length * sin, world.half_width * sin + world.half_length * cos
@@ -58,7 +91,7 @@ def _overlaps(world: Record, car: Record, x: float, y: float, half_x: float, hal
     reach_x, reach_y = _reach(world, car)
     if abs(y) >= reach_y + half_y - TOUCH_M or abs(x) >= reach_x + half_x - TOUCH_M:
         return False
-    if world.vehicle == DIFFERENTIAL:
+    if world.round:
         if post:
             return _box_meets_disc(x, y, 0.0, 0.0, world.half_width + half_x)
         return _box_meets_disc(x, y, half_x, half_y, world.half_width)

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from ...arrays import Array, Floats
+from ...arrays import Array, Floats, Record
 from ...jit import inline, part
-from ..state import BACK, COS, FRONT, LEFT, RIGHT, ROOM, SEEN, SIN, Record
+from ..state import BACK, COS, FRONT, LEFT, RIGHT, ROOM, SEEN, SIN
 
 f32 = np.float32
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)

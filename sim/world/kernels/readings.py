@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ...arrays import Array, Floats
+from ...arrays import Array, Floats, Record
 from ...jit import inline, part
-from ..state import ECHO_LIMIT, MALFUNCTION, NOISE, Record
+from ..state import ECHO_LIMIT, MALFUNCTION, NOISE
 from . import chance
 
 f32 = np.float32

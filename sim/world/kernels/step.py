@@ -2,7 +2,7 @@
 
 import math
 
-from ...arrays import Array, Floats, Shorts
+from ...arrays import Array, Floats, Record, Shorts
 from ...jit import inline, part
 from ..state import (
     CRASHED,
@@ -16,12 +16,13 @@ from ..state import (
     PROGRESS,
     REACHED_GOAL,
     ROOM,
+    SLIDER,
     SPEED,
+    STUCK_M,
     TURN,
-    Record,
 )
 from . import chance, courses, readings
-from .motion import contact, move
+from .motion import contact, move, wear
 from .rays import cast
 
 
@@ -31,7 +32,7 @@ def _begin(world: Record, car: Record, obstacles: Array, visited: Array) -> None
         car.x, car.y, car.heading = world.start_x, world.start_y, 0.0
     car.sin, car.cos = math.sin(car.heading), math.cos(car.heading)
     car.forward = car.sideways = car.turn = car.steer = car.odometer = 0.0
-    car.tick = car.step = car.passed = 0
+    car.tick = car.step = car.passed = car.stuck = 0
     car.outcome = DRIVING
     car.stream = chance.key(car.seed, chance.COURSE, 0)
     courses.lay_out(world, car, obstacles, visited)
@@ -51,6 +52,8 @@ def _delay(world: Record, car: Record, command: Shorts, queue: Shorts) -> None:
 
 @inline
 def _tick(world: Record, car: Record, command: Shorts, obstacles: Array, visited: Array, plans: Array) -> None:
+    if not world.ideal:
+        wear(world, car)
     # Short substeps keep a fast vehicle from jumping a thin wall.
     for _ in range(world.substeps):
         move(world, car, command[0] * 0.001, command[1] * 0.001, command[2] * 0.001, world.substep_s)
@@ -63,8 +66,32 @@ def _tick(world: Record, car: Record, command: Shorts, obstacles: Array, visited
 
 
 @part
+def _note_place(world: Record, car: Record, places: Array) -> None:
+    """`places` is a ring of where the car was at each of the last seconds."""
+    second = car.tick // world.ticks_a_second
+    places[second % len(places), 0], places[second % len(places), 1] = car.x, car.y
+    if second < len(places) - 1:
+        return
+    left, right, back, front = car.x, car.x, car.y, car.y
+    for x, y in places:
+        left, right, back, front = min(left, x), max(right, x), min(back, y), max(front, y)
+    for x, y in places:
+        if math.hypot(x - (left + right) / 2, y - (back + front) / 2) > STUCK_M:
+            return
+    car.stuck = True
+
+
+@part
 def _drive(
-    world: Record, cars: Array, queues: Shorts, obstacles: Array, visited: Array, plans: Array, facts: Floats, t: int
+    world: Record,
+    cars: Array,
+    queues: Shorts,
+    obstacles: Array,
+    visited: Array,
+    places: Array,
+    plans: Array,
+    facts: Floats,
+    t: int,
 ) -> None:
     for i in range(len(cars)):
         car = cars[i]
@@ -79,6 +106,8 @@ def _drive(
                 car.outcome = OUT_OF_TIME
             speed = car.forward + world.road_speed
             car.odometer += math.sqrt(speed * speed + car.sideways * car.sideways) * world.tick_s
+        if (happens or car.fresh) and world.vehicle != SLIDER and car.tick % world.ticks_a_second == 0:
+            _note_place(world, car, places[i])
         facts[HAPPENED, t, i], facts[CRASHED, t, i] = happens, crashed
         facts[PASSED, t, i], facts[PASSES, t, i] = car.passed - passed, car.passed
         facts[SPEED, t, i], facts[TURN, t, i] = speed, math.degrees(car.turn)
@@ -94,6 +123,7 @@ def step_cars(
     queues: Shorts,
     obstacles: Array,
     visited: Array,
+    places: Array,
     plans: Array,
     rays: Floats,
     lanes: Floats,
@@ -111,7 +141,7 @@ def step_cars(
         elif cars[i].outcome == DRIVING:
             _delay(world, cars[i], commands[i], queues[i])
     for t in range(len(ranges)):
-        _drive(world, cars, queues, obstacles, visited, plans, facts, t)
+        _drive(world, cars, queues, obstacles, visited, places, plans, facts, t)
         cast(world, cars, obstacles, plans, rays, lanes, distance, facing)
         readings.prepare(cars, lanes, keys)
         readings.merge_beams(world, lanes, distance, facing, facts[NEAREST, t], ranges[t])

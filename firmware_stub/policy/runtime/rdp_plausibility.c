@@ -1,0 +1,84 @@
+/* Holding the readings against the motion that was commanded, to catch a frozen line and stalled wheels. */
+#include "rdp_nearby.h"
+
+#if RDP_STEERS
+#define AHEAD 13107   /* The cosine of 37 degrees. */
+#define SIDEWAYS 7372 /* The sine of 27 degrees. */
+#define NOISE_MM 45
+#define WELL_ROUND (RDP_TURN / 5 >> 2) /* 72 degrees, in the quarters that turns are counted in here. */
+
+typedef struct {
+    int32_t left, right;
+} breadth;
+
+static bool has_moved(rdp_echo *echo, uint16_t reading_mm) {
+    const int32_t apart = (int32_t)reading_mm - echo->steady_mm;
+    echo->strayed = (uint8_t)(rdp_most(apart, -apart) > NOISE_MM + (echo->steady_mm >> 6) ? echo->strayed + 1 : 0);
+    if (echo->steady_mm && echo->strayed <= 2 * RDP_REFRESH) return false;
+    echo->steady_mm = reading_mm;
+    echo->strayed = 0;
+    return true;
+}
+
+static bool is_return(const rdp_echo *echo) { return echo->steady_mm && echo->steady_mm < RDP_RANGE_MM; }
+
+static breadth breadth_of(const rdp_beam *beam, const rdp_echo *echo) {
+    const int16_t distance = (int16_t)rdp_least(rdp_length(echo->steady_mm), 3 * RDP_HORIZON);
+    return (breadth){-(int32_t)beam->y - rdp_along(distance, 0, beam->left_sin, 0),
+                     (int32_t)beam->y + rdp_along(distance, 0, beam->right_sin, 0)};
+}
+
+static bool sees_something_ahead(const rdp_nearby *nearby) {
+    breadth open = {0, 0};
+    for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
+        const rdp_beam beam = rdp_beam_of(channel);
+        if (rdp_size(beam.sin) <= SIDEWAYS) continue;
+        const breadth its = breadth_of(&beam, nearby->echoes + channel);
+        open = (breadth){rdp_most(open.left, its.left), rdp_most(open.right, its.right)};
+    }
+    for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
+        const rdp_beam beam = rdp_beam_of(channel);
+        if (beam.cos <= AHEAD || !is_return(nearby->echoes + channel)) continue;
+        const breadth its = breadth_of(&beam, nearby->echoes + channel);
+        if ((its.left < RDP_HALF_WIDTH || 2 * its.left < open.left) &&
+            (its.right < RDP_HALF_WIDTH || 2 * its.right < open.right)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int16_t add_up_to(int16_t sum, int32_t more, int32_t limit) {
+    return (int16_t)rdp_least(rdp_most(sum + more, -limit), limit);
+}
+
+void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm) {
+    uint16_t digest = 0;
+    bool moved = false, anything = false;
+    for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
+        digest = (uint16_t)((31u * digest + readings_mm[channel] + 1) & 0x7FFF);
+        if (readings_mm[channel] != RDP_UNKNOWN && has_moved(nearby->echoes + channel, readings_mm[channel]))
+            moved = true;
+        if (is_return(nearby->echoes + channel)) anything = true;
+    }
+    const bool moving = nearby->motors.forward || nearby->motors.turn;
+    nearby->repeats = digest == nearby->digest ? add_up_to(nearby->repeats, moving, INT16_MAX) : 0;
+    nearby->digest = digest;
+    nearby->still_for = add_up_to(nearby->still_for, moving || nearby->fault, INT16_MAX);
+    if (nearby->fault && !(moved && nearby->still_for > RDP_STALL_TIME)) return;
+    if (moved) {
+        nearby->fault = RDP_SOUND;
+        nearby->still_for = nearby->still_way = nearby->still_turn = 0;
+    }
+    const int32_t yaw = rdp_yaw(nearby->motors) >> 2;
+    nearby->still_way = add_up_to(nearby->still_way, nearby->motors.forward, RDP_HORIZON);
+    nearby->still_turn = add_up_to(nearby->still_turn, yaw, RDP_TURN / 4);
+    const bool frozen = nearby->repeats > 2 * RDP_REFRESH;
+    if (!frozen && nearby->still_for < RDP_STALL_TIME) return;
+    if ((anything && rdp_size(nearby->still_turn) > WELL_ROUND) ||
+        (nearby->still_way > RDP_STALL_WAY && sees_something_ahead(nearby))) {
+        nearby->fault = frozen ? RDP_FROZEN : RDP_STALLED;
+        nearby->still_for = 0;
+    }
+}
+#endif

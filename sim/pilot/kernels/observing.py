@@ -1,0 +1,110 @@
+"""Taking a scan, and making from it the network's inputs `points`, `motion` and `travel`."""
+
+import math
+
+import numpy as np
+
+from ...arrays import Array, Floats, Record
+from ...jit import inline
+from ..records import FULL, LIFE, SIGNED_FULL, UNKNOWN, X, Y
+from . import plausibility
+from .geometry import along, aside, cosine, sine, yaw_of
+from .points import move, take_scan
+
+
+@inline
+def _divide(value: int, by: int) -> int:
+    """To the nearest, and alike on both sides of zero."""
+    whole = (abs(value) + (by >> 1)) // by
+    return whole if value > 0 else -whole
+
+
+@inline
+def _share(value: int, top: int) -> int:
+    """As a signed level."""
+    return min(max(_divide(SIGNED_FULL * value, top), -SIGNED_FULL), SIGNED_FULL)
+
+
+@inline
+def _sector(x: int, y: int, edges: Array, sectors: int) -> int:
+    """Sector 0 is centred on straight ahead. `edges` are the cosines and sines of those between, on the right."""
+    low, high = 0, len(edges)
+    while low < high:
+        middle = low + high >> 1
+        if abs(y) * edges[middle, 0] > x * edges[middle, 1]:
+            low = middle + 1
+        else:
+            high = middle
+    return low if y >= 0 or low == 0 else sectors - low
+
+
+@inline
+def _pool(rules: Record, edges: Array, points: Array, levels: Array, pooled: Floats) -> None:
+    """For each direction, the square of the nearest point's closeness to the body's inner circle."""
+    rim = min(rules.half_length, rules.half_width) + rules.depth
+    for sector in range(rules.sectors):
+        levels[sector] = 0
+    for k in range(points.shape[1]):
+        if points[LIFE, k]:
+            x, y = points[X, k], points[Y, k]
+            closeness = min(max(rim - int(math.sqrt(x * x + y * y)), 0) * rules.per_depth >> 16, FULL)
+            sector = _sector(x, y, edges, rules.sectors)
+            levels[sector] = max(levels[sector], closeness * closeness + FULL >> 8)
+    for sector in range(rules.sectors):
+        pooled[sector] = levels[sector] / FULL
+
+
+@inline
+def _sense_motion(rules: Record, memory: Record, commanded: Record, motion: Floats) -> None:
+    for at, forward, turn in (0, memory.forward, memory.turn), (2, commanded.forward, commanded.turn):
+        motion[at] = _share(forward, rules.top) / SIGNED_FULL
+        motion[at + 1] = _share(yaw_of(rules, forward, turn), rules.top_turn) / SIGNED_FULL
+    turning = _share(yaw_of(rules, memory.forward, memory.turn), rules.top_turn)
+    memory.mean_turn += _divide(16 * turning - memory.mean_turn, 16)
+    motion[4] = _divide(memory.mean_turn, 16) / SIGNED_FULL
+
+
+@inline
+def _average_travel(rules: Record, memory: Record, spans: Array, means: Array, travel: Floats) -> None:
+    """Each mean is a share of the top speed, and stays put over the ground while the robot turns under it."""
+    yaw = yaw_of(rules, memory.forward, memory.turn)
+    cos, sin, speed = cosine(yaw), sine(yaw), 128 * _share(memory.forward, rules.top)
+    for k in range(len(spans)):
+        ahead, right = along(means[k, X], means[k, Y], cos, sin), aside(means[k, X], means[k, Y], cos, sin)
+        means[k, X], means[k, Y] = ahead + _divide(speed - ahead, spans[k]), right - _divide(right, spans[k])
+        for axis in range(2):
+            travel[2 * k + axis] = _share(means[k, axis], 128 * SIGNED_FULL) / SIGNED_FULL
+
+
+@inline
+def observe(
+    all_rules: Array,
+    beams: Array,
+    edges: Array,
+    spans: Array,
+    memories: Array,
+    queues: Array,
+    echoes: Array,
+    means: Array,
+    points: Array,
+    scratch: Array,
+    scans: Floats,
+    unknown_for: Array,
+    obs: Floats,
+) -> None:
+    rules, readings_mm = all_rules[0], scratch[0]
+    for car in range(len(memories)):
+        memory = memories[car]
+        for channel in range(len(beams)):
+            reading_mm = np.rint(min(max(scans[car, channel] * 1000.0, rules.min_mm), rules.range_mm))
+            readings_mm[channel] = UNKNOWN if unknown_for[car, channel] else int(reading_mm)
+        move(rules, memory, queues[car, -1], points[car])
+        plausibility.check(rules, beams, memory, readings_mm, echoes[car])
+        if rules.keeps_points:
+            take_scan(rules, beams, memory, readings_mm, echoes[car], points[car])
+        if rules.sectors:
+            _pool(rules, edges, points[car], scratch[1], obs[car, rules.points_at :])
+        if rules.has_motion:
+            _sense_motion(rules, memory, queues[car, 0], obs[car, rules.motion_at :])
+        if rules.has_travel:
+            _average_travel(rules, memory, spans, means[car], obs[car, rules.travel_at :])
