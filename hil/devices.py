@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from raydrive.sim.arrays import Floats
 
-from .protocol import AT_REST, Info, Velocity
+from .protocol import AT_REST, Info, Pose, Twist, Velocity
 
 if TYPE_CHECKING:  # A probe needs no onnxruntime.
     from raydrive.agent.policy import Policy
@@ -50,6 +50,8 @@ class Sample(Struct, gc=False):
     time_s: float | None = None  # On the clock of sensors that are not live, if they have one.
     arrived: float = field(default_factory=perf_counter)  # When its bytes came in.
     progress: float | None = None  # The paper's 17th input.
+    pose: Pose | None = None  # (x_m, y_m, yaw_rad) by odometry: y is to the left, and yaw is anticlockwise.
+    measured: Twist | None = None  # The velocity by odometry, as (forward_m_s, yaw_rad_s).
     recorded_action: int | None = None  # In a recording, what was done on this scan,
     recorded_latch: bool = False  # and whether that run was latched.
 

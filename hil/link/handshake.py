@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from raydrive.sim.errors import InputError, LinkError
 
-from ..protocol import NO_SESSION, VERSION, Decoder, Hello, Info, Message, OtherVersion, encode
+from ..protocol import NO_SESSION, VERSION, AskOdometry, Decoder, Hello, Info, Message, OtherVersion, encode
 from .diagnosis import explain_silence
 from .port import Port
 
 REPEAT_S = 0.2
+_SKETCH_COMMANDS = frozenset(b"01234")
 
 
 class Greeting(NamedTuple):
@@ -18,15 +19,28 @@ class Greeting(NamedTuple):
     following: list[Message]  # What came in the same read, after the description.
 
 
+def opening(session: int) -> bytes:
+    """The request comes first, so that a session's first scan already has its odometry."""
+    return encode(AskOdometry(session)) + encode(Hello(session))
+
+
+def _new_session(old_session: int) -> int:
+    while True:
+        # The system's generator, so that a user's seed cannot make two runs share a session.
+        session = random.SystemRandom().randint(1, 0xFFFF)
+        # The port may turn out to hold a text sketch, which would take a digit among these bytes for a command.
+        if session != old_session and _SKETCH_COMMANDS.isdisjoint(opening(session)):
+            return session
+
+
 def shake_hands(port: Port, decoder: Decoder, old_session: int = NO_SESSION) -> Greeting:
     """Repeat a hello until the board answers it. Opening a port resets many boards, for up to three seconds."""
-    # The system's generator, so that a user's seed cannot make two runs share a session.
-    session = (old_session + random.SystemRandom().randrange(0xFFFE)) % 0xFFFF + 1
+    session = _new_session(old_session)
     bad_frames, deadline, repeat = decoder.bad_frames, time.monotonic() + port.settings.timeout_s, 0.0
     decoder.bad_info = ""
     while (now := time.monotonic()) < deadline and not decoder.bad_info:
         if now >= repeat:
-            port.write(encode(Hello(session)))
+            port.write(opening(session))
             repeat = now + REPEAT_S
         messages = decoder.feed(port.read(min(repeat, deadline) - now))
         for index, message in enumerate(messages):

@@ -18,11 +18,13 @@ from raydrive.sim.pilot import STOP
 from .messages import (
     VERSION,
     Answer,
+    AskOdometry,
     Command,
     Hello,
     Info,
     Message,
     Mode,
+    Odometry,
     OtherVersion,
     Outcome,
     Ping,
@@ -34,8 +36,8 @@ from .messages import (
     VehicleKind,
 )
 
-HELLO, COMMAND, PING, QUERY = 0x01, 0x02, 0x03, 0x04
-INFO, SCAN, PONG, ANSWER = 0x81, 0x82, 0x83, 0x84
+HELLO, COMMAND, PING, QUERY, ASK_ODOMETRY = 0x01, 0x02, 0x03, 0x04, 0x05
+INFO, SCAN, PONG, ANSWER, ODOMETRY = 0x81, 0x82, 0x83, 0x84, 0x85
 ARM = 0xA5  # Four bits away from "not armed".
 MAX_FRAME_BYTES = 2048  # A scan of MAX_CHANNELS takes about 1,560.
 
@@ -47,6 +49,7 @@ _SCAN = Struct("<BHHBBBH")
 _RESIDENT = Struct("<BBBII")
 _QUERY = Struct("<BHHB")
 _ANSWER = Struct("<BHHBhhhI")
+_ODOMETRY = Struct("<BHHiihhh")
 _U16 = np.dtype("<u2")
 _STATES, _OUTCOMES = tuple(State), tuple(Outcome)
 
@@ -74,6 +77,10 @@ def encode(message: Message) -> bytes:
             return frame(_TOKEN.pack(PING, token))
         case Pong(token):
             return frame(_TOKEN.pack(PONG, token))
+        case AskOdometry(session):
+            return frame(_TOKEN.pack(ASK_ODOMETRY, session))
+        case Odometry():
+            return frame(_ODOMETRY.pack(ODOMETRY, *astuple(message)))
         case Query(session, seq, fresh, ranges_mm):
             return frame(_QUERY.pack(QUERY, session, seq, fresh) + np.array(ranges_mm, _U16).tobytes())
         case Answer(session, seq, action, velocity, decision_us):
@@ -118,6 +125,8 @@ class Decoder:
             PONG: lambda data: Pong(_TOKEN.unpack(data[:-2])[1]),
             INFO: self._info,
             SCAN: self._scan,
+            ASK_ODOMETRY: lambda data: AskOdometry(_TOKEN.unpack(data[:-2])[1]),
+            ODOMETRY: lambda data: Odometry(*_ODOMETRY.unpack(data[:-2])[1:]),
             QUERY: _query,
             ANSWER: _answer,
         }

@@ -1,6 +1,8 @@
 """What a host and a board say to each other. docs/protocol.md gives the bytes."""
 
+import math
 from enum import IntEnum
+from typing import Self
 
 from msgspec import Struct
 
@@ -13,6 +15,11 @@ AGE_STEP_S = 0.01
 
 Velocity = tuple[int, int, int]  # Forward mm/s, rightward mm/s, clockwise mrad/s.
 AT_REST: Velocity = (0, 0, 0)
+
+# These two follow ROS (REP 103): x is ahead, y is to the left, and yaw is anticlockwise.
+Pose = tuple[float, float, float]  # x_m, y_m, yaw_rad.
+Twist = tuple[float, float]  # forward_m_s, yaw_rad_s.
+YAW_STEP_RAD = math.tau / 0x10000
 
 
 class VehicleKind(IntEnum):
@@ -119,6 +126,40 @@ class Scan(Struct, gc=False, eq=False):
     ages: bytes = b""  # One for each channel, in steps of AGE_STEP_S up to 255. Left empty, all are sent as 0.
 
 
+class AskOdometry(Struct, frozen=True):
+    """Asks for `Odometry` whenever `session` is the open one. A board that has none drops this."""
+
+    session: int
+
+
+class Odometry(Struct, frozen=True, gc=False):
+    """Goes just before the scan with the same session and seq. y is to the left, and yaw is anticlockwise."""
+
+    session: int
+    seq: int
+    x_mm: int
+    y_mm: int
+    yaw: int  # In steps of YAW_STEP_RAD, from -32,768 to 32,767.
+    forward_mm_s: int
+    yaw_mrad_s: int
+
+    @classmethod
+    def of(cls, session: int, seq: int, pose: Pose, measured: Twist) -> Self:
+        """Rounded as on the wire."""
+        x_m, y_m, yaw_rad = pose
+        yaw = (round(yaw_rad / YAW_STEP_RAD) + 0x8000) % 0x10000 - 0x8000
+        forward, turn = (max(-0x7FFF, min(round(1000 * rate), 0x7FFF)) for rate in measured)
+        return cls(session, seq, round(1000 * x_m), round(1000 * y_m), yaw, forward, turn)
+
+    @property
+    def pose(self) -> Pose:
+        return self.x_mm / 1000, self.y_mm / 1000, self.yaw * YAW_STEP_RAD
+
+    @property
+    def measured(self) -> Twist:
+        return self.forward_mm_s / 1000, self.yaw_mrad_s / 1000
+
+
 class Query(Struct, frozen=True):
     """Asks a processor in the loop for a decision."""
 
@@ -136,4 +177,4 @@ class Answer(Struct, frozen=True):
     decision_us: int
 
 
-Message = Hello | Command | Ping | Pong | Info | OtherVersion | Scan | Query | Answer
+Message = Hello | Command | Ping | Pong | Info | OtherVersion | Scan | AskOdometry | Odometry | Query | Answer

@@ -14,18 +14,19 @@ from raydrive.sim.pilot import STOP
 from ..advice import for_layout, recipe_of
 from ..beams import BeamMap, list_angles
 from ..devices import DISARMED, TOO_SLOW, Ended, Motors, Rig, Sample, Sensors, Setpoint
-from ..link.handshake import shake_hands
+from ..link.handshake import opening, shake_hands
 from ..link.limits import check_limits
 from ..link.port import Port
 from ..onboard import check_onboard
 from ..protocol import (
     AGE_STEP_S,
     NO_SESSION,
+    AskOdometry,
     Decoder,
-    Hello,
     Info,
     Message,
     Mode,
+    Odometry,
     Ping,
     Pong,
     Scan,
@@ -40,6 +41,7 @@ if TYPE_CHECKING:  # A probe needs no onnxruntime.
 
 RESEND_S = 0.1  # In lockstep, the silence after which a frame counts as lost.
 POLL_FOR_S = 300e-6
+MOST_ASKS = 3  # Scans with no odometry after which the request is repeated, in case it was lost.
 MOST_IGNORED = 20  # Commands to move that leave the board unarmed.
 _TRIPS = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop command"}
 
@@ -55,6 +57,7 @@ class BoardSource(Sensors, Motors):
         self.state, self.obeyed = State.IDLE, [0] * (STOP + 1)  # How many scans found the motors on each action.
         self._session, self._idle, self._ignored = NO_SESSION, True, 0
         self._unread: list[Message] = []
+        self._odometry: Odometry | None = None  # The newest.
         self.info = info = self._greet()
         if info.resident and info.resident.mode is Mode.PROCESSOR:
             raise InputError(
@@ -118,8 +121,10 @@ class BoardSource(Sensors, Motors):
         samples = []
         for message in messages:
             if isinstance(message, Scan) and message.session == self._session:
-                if message.seq != self._seq:
+                if message.seq != self._seq and not self._awaits_odometry(message):
                     samples.append(self._accept(message))
+            elif isinstance(message, Odometry) and message.session == self._session:
+                self._odometry = message
             elif isinstance(message, Scan | Info) and message.session != self._session:
                 raise LinkError(f"The board on {self.name} has reset. If its motors were starting, check its power.")
             elif isinstance(message, Pong) and message.token == self._pinged[0]:
@@ -167,9 +172,13 @@ class BoardSource(Sensors, Motors):
         self._session, self.tripped = info.session, ""
         self._seq: int | None = None
         self._idle, self._ignored = True, 0
-        self._last_sent = encode(Hello(info.session))
+        self._odometry, self._asks, self._last_sent = None, 0, opening(info.session)
         self._heard = self.encoded = perf_counter()
         return info
+
+    def _awaits_odometry(self, scan: Scan) -> bool:
+        """In lockstep a scan whose odometry was lost counts as lost too, so that both are sent again."""
+        return self._odometry is not None and not self.live and self._odometry.seq != scan.seq
 
     def _accept(self, scan: Scan) -> Sample:
         self._seq, self._heard, self.tripped = scan.seq, self._arrived, _TRIPS.get(scan.state, "")
@@ -190,7 +199,15 @@ class BoardSource(Sensors, Motors):
         self.frames += 1
         if scan.ages.strip(self._young):  # A sensor has frozen, and the board is repeating its last reading.
             scan.ranges_m[np.frombuffer(scan.ages, np.uint8) > self._oldest] = np.nan
-        return Sample(scan.ranges_m, time_s, self._arrived)
+        sample, odometry = Sample(scan.ranges_m, time_s, self._arrived), self._odometry
+        if odometry is None and self._asks < MOST_ASKS:
+            self._asks += 1
+            self.port.write(encode(AskOdometry(self._session)))
+        elif odometry and odometry.seq == scan.seq:
+            sample.pose, sample.measured = odometry.pose, odometry.measured
+        elif odometry:
+            self._odometry = None  # Or it would fit a scan again when seq wraps.
+        return sample
 
     def _bear_silence(self) -> None:
         if self._arrived - self._heard > self.port.settings.timeout_s:

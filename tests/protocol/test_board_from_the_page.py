@@ -37,7 +37,7 @@ class Board(Talker):
         super().__init__(self._period, PERIOD_US / 1e6)
         self.session, self.seq, self.answered = 0, 0xFFFB, 0xFFFB
         self.state, self.action, self.velocity, self.fed = IDLE, 5, (0, 0, 0), 0.0
-        self.velocities, self.dropped = [], 0
+        self.velocities, self.dropped = [], []
         self._taken = 0
 
     def _period(self):
@@ -57,7 +57,7 @@ class Board(Talker):
                 case b"\x02", 13:
                     self._command(*struct.unpack("<xHHBB3h", message))
                 case _:
-                    self.dropped += 1
+                    self.dropped.append(message[:1])
         self._taken = whole
         return said
 
@@ -74,7 +74,7 @@ class Board(Talker):
         if timely := session == self.session != 0 and recent:
             self.answered = seq
         if arm not in (0, 0xA5) or action > 5:
-            self.dropped += 1
+            self.dropped.append(message[:1])
         elif arm == 0:
             self._stop(LATCHED_BY_HOST if self.state == ARMED else self.state)
         elif action == 5:
@@ -98,7 +98,8 @@ def test_it_drives_when_armed_and_is_left_stopped(arm, state):
     with Board() as board:
         report = drive("rover", open_port(board.port), arm=arm, steps=12)
     board.listen()
-    assert (report.steps, report.bad_frames, board.dropped, board.seq < 0xFFFB) == (12, 0, 0, True)
+    assert (report.steps, report.bad_frames, board.seq < 0xFFFB) == (12, 0, True)
+    assert set(board.dropped) == {b"\x05"}  # The request for odometry, which it does not know.
     assert (board.state, board.velocity) == (state, (0, 0, 0))
     assert (len(board.velocities) >= 6) == bool(board.velocities) == arm
     assert max((forward for forward, _, _ in board.velocities), default=0) == LIMITS[0] * arm

@@ -13,10 +13,12 @@ from msgspec.structs import astuple, replace
 from raydrive.hil import protocol
 from raydrive.hil.protocol import (
     AGE_STEP_S,
+    AskOdometry,
     Command,
     Decoder,
     Hello,
     Info,
+    Odometry,
     OtherVersion,
     Outcome,
     Ping,
@@ -48,6 +50,8 @@ messages = st.one_of(
     st.builds(Hello, words, st.integers(0, 255)),
     st.builds(Ping, words),
     st.builds(Pong, words),
+    st.builds(AskOdometry, words),
+    st.builds(Odometry, words, words, *[st.integers(-(2**31), 2**31 - 1)] * 2, shorts, shorts, shorts),
     st.builds(Command, words, words, st.booleans(), actions, st.tuples(shorts, shorts, shorts)),
     st.builds(
         Scan,
@@ -79,7 +83,8 @@ def by_the_book(payload):
 
 def test_the_manuals_examples_are_true():
     expected = [Hello(0x1234), INFO, scan_of([0.5, np.inf, np.nan], bytes([1, 4, 255])), COMMAND]
-    expected += [Command(0x1234, 7, False), Ping(1), Pong(1)]
+    expected += [Command(0x1234, 7, False), Ping(1), Pong(1), AskOdometry(0x1234)]
+    expected += [Odometry.of(0x1234, 7, (1.5, -0.25, np.pi / 2), (0.2, 1.5))]
     rows = re.findall(r"^\|.*\| `([0-9a-f ]+)` \| `([0-9a-f ]+)` \|$", MANUAL.read_text(), re.MULTILINE)
     for message, (payload, wire) in zip(expected, rows, strict=True):
         assert by_the_book(bytes.fromhex(payload)) == bytes.fromhex(wire) == encode(message)
@@ -101,6 +106,14 @@ def test_every_millimetre_comes_back_exactly_in_the_widest_scan():
         assert scan.ranges_m.tobytes() == ranges_m.tobytes()
 
 
+@given(st.tuples(*[st.floats(-1e5, 1e5)] * 3), st.tuples(*[st.floats(-30, 30)] * 2))
+def test_odometry_comes_back_to_within_half_a_step(pose, measured):
+    (back,) = Decoder().feed(encode(Odometry.of(1, 2, pose, measured)))
+    np.testing.assert_allclose([*back.pose[:2], *back.measured], [*pose[:2], *measured], rtol=0, atol=0.00051)
+    assert abs(np.exp(1j * back.pose[2]) - np.exp(1j * pose[2])) < 0.00005
+    assert -np.pi <= back.pose[2] < np.pi
+
+
 def test_a_distance_past_the_boards_range_is_unknown():
     _, scan = Decoder().feed(encode(INFO) + encode(scan_of([1.8, 1.801, np.inf], bytes([0, 1, 200]))))
     np.testing.assert_allclose(scan.ranges_m, [1.8, np.nan, np.inf], rtol=1e-6)
@@ -112,7 +125,7 @@ def test_the_frame_after_any_junk_is_read(junk, message):
     assert plain(Decoder().feed(junk + encode(message))[-1:]) == plain([message])
 
 
-@given(st.sampled_from([1, 2, 3, 0x81, 0x82, 0x83]), st.binary(max_size=40))
+@given(st.sampled_from([1, 2, 3, 5, 0x81, 0x82, 0x83, 0x85]), st.binary(max_size=40))
 def test_whatever_is_accepted_encodes_to_the_same_bytes(kind, fields):
     wire, decoder = frame(bytes([kind]) + fields), Decoder()
     for message in decoder.feed(wire):
