@@ -74,7 +74,7 @@ class Board(Talker):
         if timely := session == self.session != 0 and recent:
             self.answered = seq
         if arm not in (0, 0xA5) or action > 5:
-            self.dropped.append(message[:1])
+            self.dropped.append(b"\x02")
         elif arm == 0:
             self._stop(LATCHED_BY_HOST if self.state == ARMED else self.state)
         elif action == 5:
