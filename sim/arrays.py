@@ -1,6 +1,7 @@
 """The array types that cross module boundaries, and records of them."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ Shorts = NDArray[np.int16]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 Record = Any  # One element of a structured array, whose fields a kernel reads as attributes.
+Reduced = tuple[Any, ...]  # What `__reduce__` returns.
 
 
 def record(**names_by_type: str) -> np.dtype[np.void]:
@@ -29,3 +31,18 @@ def load_state(state: Mapping[str, Array], saved: Mapping[str, Array]) -> None:
         else:
             for field in set(array.dtype.names) & set(saved[name].dtype.names or ()):
                 array[field] = saved[name][field]
+
+
+def rebuilt(original: Any, *arguments: Any, **options: Any) -> Reduced:
+    """How to copy or pickle something whose arrays are views of one another, which a plain copy would part.
+
+    The copy is built anew from these arguments, and restores the original's `state()`.
+    """
+    kind: Any = original.__class__
+    return _rebuild, (partial(kind, *arguments, **options), original.state())
+
+
+def _rebuild(build: partial[Any], saved: dict[str, Array]) -> Any:
+    copy = build()
+    copy.restore(saved)
+    return copy

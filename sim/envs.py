@@ -66,6 +66,9 @@ class _Face:
             self._view = EnvView(self.task, self.render_mode)
         return self._view.render(car)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_view": None}  # A copy opens a window of its own.
+
     def _close_view(self) -> None:
         if self._view is not None:
             self._view.close()
@@ -87,7 +90,6 @@ class DriveEnv(_Face, gym.Env[Floats, Any]):
         self._build(config, overrides, terms, 1, render_mode)
         self.observation_space, self.action_space = self._spaces()
         self._batches = {action: np.array([action]) for action in range(self.task.actions)}
-        self._passed = self.task.fleet.simulator.passed
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
@@ -99,9 +101,9 @@ class DriveEnv(_Face, gym.Env[Floats, Any]):
         if batch is None:
             raise InputError(f"An action is a whole number from 0 to {self.task.actions - 1}, not {action!r}.")
         obs, reward, terminated, truncated, ended = self.task.step(batch)
-        info: Info = {"passed": self._passed.item()}
+        simulator = self.task.fleet.simulator
+        info: Info = {"passed": simulator.passed.item()}
         if ended is not None:
-            simulator = self.task.fleet.simulator
             info |= {"crashed": simulator.crashed.item(), "is_success": simulator.succeeded.item()}
             info["reward_terms"] = dict(zip(self.task.reward.names, self.task.totals[:, 0].tolist(), strict=True))
         if self.render_mode == "human":

@@ -1,10 +1,10 @@
 """Simulated cars, each behind the same pilot that a real one has."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from .arrays import Array, Floats, Ints, Shorts, load_state
+from .arrays import Array, Floats, Ints, Reduced, Shorts, load_state, rebuilt
 from .config import Config
 from .pilot import Choices, Pilot, Spec
 from .rewards import Facts
@@ -84,7 +84,13 @@ class Fleet:
 
     def take(self, cars: Ints) -> Self:
         """A new fleet with copies of these cars, which go on exactly as they would have here."""
-        plans, reflex, spare_slots = self.simulator.plans, self.pilot.reflex, self._spare_slots
-        fleet = type(self)(self.config, len(cars), reflex=reflex, spec=self.spec, spare_slots=spare_slots, plans=plans)
+        fleet = type(self)(self.config, len(cars), **self._options())
         fleet.restore({name: array[cars] for name, array in self.state().items()})
         return fleet
+
+    def __reduce__(self) -> Reduced:
+        return rebuilt(self, self.config, len(self), **self._options())
+
+    def _options(self) -> dict[str, Any]:
+        plans = self.simulator.plans
+        return {"reflex": self.pilot.reflex, "spec": self.spec, "spare_slots": self._spare_slots, "plans": plans}

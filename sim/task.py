@@ -11,8 +11,8 @@ from .fleet import Fleet
 from .pilot import Choices, Inputs, Spec
 from .pilot.inputs import Mirror
 from .rewards import Reward, Terms
+from .rewards.facts import final_outcomes
 from .seeds import next_seeds
-from .world import Outcome
 
 
 class Step(NamedTuple):
@@ -56,9 +56,7 @@ class Task:
         self.paid: Floats = np.zeros((len(self.reward.names), cars), np.float32)  # On the latest step, by term.
         self.totals = np.zeros(self.paid.shape)  # In the episode so far.
         self._nobody = np.zeros(cars, bool)
-        # To a policy that cannot see the count, the last pass is like any other, and has a future worth counting.
-        self._is_final = np.isin(list(Outcome), [Outcome.WALL, Outcome.OBSTACLE])
-        self._is_final[Outcome.GOAL] = config.observation.passed
+        self._is_final = final_outcomes(config)
 
     def reset(self, seeds: Ints) -> Floats:
         self.totals.fill(0)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, Reduced
 from ..errors import InputError, suggest
 from .facts import Facts
 from .terms import TERMS, Term, Terms
@@ -13,6 +13,7 @@ from .user_terms import describe
 
 class Reward:
     def __init__(self, weights: Mapping[str, float], user_terms: Terms | None = None) -> None:
+        self._arguments = dict(weights), user_terms
         known = TERMS | {name: _checked(name, term) for name, term in (user_terms or {}).items()}
         for name in weights.keys() - known:
             raise InputError(
@@ -29,6 +30,9 @@ class Reward:
             amounts[index] = term(facts)
         paid: Floats = np.add.reduce(amounts, 1) * self._weights
         return paid
+
+    def __reduce__(self) -> Reduced:
+        return type(self), self._arguments
 
 
 def check_weights(rewards: Iterable[Mapping[str, float]], user_terms: Terms | None) -> None:

@@ -11,8 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Self
 
+from ..arrays import Reduced
 from ..errors import InputError
-from .terms import TERMS, Terms
+from .terms import TERMS, Term, Terms
 
 MAX_BYTES = 1_000_000
 
@@ -48,7 +49,8 @@ class TermsFile:
     def load(self) -> Terms:
         """Run the file. Its terms are the functions that it defines, except those whose names start with `_`."""
         module = f"raydrive_terms_{self.identity['sha256']}"
-        names = vars(sys.modules.setdefault(module, ModuleType(module)))  # A dataclass looks its module up there.
+        sys.modules[module] = ModuleType(module)  # A dataclass looks its module up there.
+        names = vars(sys.modules[module])
         try:
             exec(compile(self.source, self.name, "exec"), names)
         except (Exception, SystemExit) as error:
@@ -61,7 +63,18 @@ class TermsFile:
             )
         for name in terms.keys() & TERMS.keys():
             raise InputError(f"{self.name} defines {name!r}, which is a built-in term. Give yours another name.")
-        return terms
+        return _LoadedTerms(self, terms)
+
+
+class _LoadedTerms(dict[str, Term]):
+    """A file's functions cannot be imported by name, so a copy runs the file's text again."""
+
+    def __init__(self, file: TermsFile, terms: Terms) -> None:
+        super().__init__(terms)
+        self._file = file
+
+    def __reduce__(self) -> Reduced:
+        return self._file.load, ()
 
 
 def load_terms(source: TermsSource) -> Terms | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints, Shorts, load_state
+from ..arrays import Array, Bools, Floats, Ints, Reduced, Shorts, load_state, rebuilt
 from ..config import Config, Room
 from ..config.fields import bounds
 from ..config.sensors import SENSOR_SPANS
@@ -27,7 +27,8 @@ class Simulator:
     """An episode depends only on the config, its seed and the commands: not on the batch that it runs in.
 
     `cars` and `obstacles` are the live records of `state.py`. After a step, `facts` is (fact, tick, car) and
-    `ranges_m` is (tick, channel, car). `spare_slots` leaves room for `drop_obstacle`.
+    `ranges_m` is (tick, channel, car), and tick 0 is the last of the step before. `spare_slots` leaves room for
+    `drop_obstacle`.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class Simulator:
 
     def _allocate(self, cars: int, spare_slots: int) -> None:
         world, period_s = self.world[0], self.config.episode.period_s
-        ticks, channels = self.config.episode.ticks_per_decision, self.config.sensors.count
+        ticks, channels = self.config.episode.ticks_per_decision + 1, self.config.sensors.count
         acting, sensing = (int(self._spans[name][1] / period_s + 0.501) + 1 for name in ("act_delay_s", "delay_s"))
         slots, tile_bytes = world["slots"] + spare_slots, (world["tiles_across"] * world["tiles_along"] + 7) // 8
         floats = channels * (ticks + sensing + 2) + 2 * len(self.rays) + ticks * len(state.FACTS)
@@ -153,10 +154,15 @@ class Simulator:
             "queues": self._queues,
             "held": self._held,
             "recent": self._recent,
-        }
+            "ranges_m": self.ranges_m[-1].T,
+        } | {f"fact.{name}": rows[-1] for name, rows in zip(state.FACTS, self.facts, strict=True)}
 
     def restore(self, saved: dict[str, Array]) -> None:
         load_state(self.state(), saved)
         self.ended = int(self.done.sum())
         if self.plans:
             self.plans.starts(self.cars["seed"])
+
+    def __reduce__(self) -> Reduced:
+        spare_slots = self.obstacles.shape[1] - int(self.world["slots"][0])
+        return rebuilt(self, self.config, len(self.cars), spare_slots=spare_slots, plans=self.plans)

@@ -47,9 +47,12 @@ CAR = record(
 # A box, or a post of radius `half_width`.
 OBSTACLE = record(float64="x y half_width half_length drift", int32="number", bool="present round seen counted")
 
-# Rows of the facts, which are (fact, tick, car).
+# Rows of the facts, which are (fact, tick, car). Reward terms see the pose only in ROS's frame.
+FACTS: tuple[str, ...]
 FACTS = ("happened", "crashed", "passed", "passes", "progress_m", "speed_m_s", "turn_deg_s", "hits", "nearest_m")
 HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, SPEED, TURN, HITS, NEAREST = range(len(FACTS))
+POSE = len(FACTS)
+FACTS += ("_x", "_y", "_heading")
 
 # Rows of the lanes, which are (lane, car): copies of what the ray loops need, laid out so that they vectorise.
 LANES = 10

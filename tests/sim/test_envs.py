@@ -1,10 +1,14 @@
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from PIL import Image
 
 from raydrive.agent import Policy
-from raydrive.sim import InputError
+from raydrive.sim import InputError, Simulator, load_config
 
 CLASSIC = "raydrive.sim.envs:raydrive/Classic-v0"
 
@@ -51,3 +55,44 @@ def test_an_action_out_of_range_is_refused(action):
         env.step(action)
     with pytest.raises(InputError, match="0 to 4"):
         envs.step(np.array([0, action]))
+
+
+def pickled(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, pickled])
+@pytest.mark.parametrize("cars", [None, 3])
+@pytest.mark.parametrize("preset", ["classic", "paper-r2", "rover-sonar", "car", "room"])
+def test_a_copy_goes_on_exactly_as_its_original(preset, cars, clone, tmp_path):
+    (terms := tmp_path / "terms.py").write_text(
+        "def change(facts):\n    return facts.previous.readings.sum(-1) + facts.previous.x_m - facts.y_m\n"
+    )
+    options = {"config": preset, "terms": terms, "overrides": {"reward.change": 1, "episode.time_limit_s": 0.5}}
+    env = gym.make_vec(CLASSIC, cars, **options) if cars else gym.make(CLASSIC, **options)
+    terms.unlink()
+    env.action_space.seed(0)
+    env.reset(seed=1)
+    copies, ends = [], 0
+    for step in range(45):
+        if step in (0, 4, 10, 11, 30):  # At the start, on the way, at an end and just after one.
+            copies.append(clone(env))
+        action = env.action_space.sample()
+        expected = env.step(action)
+        assert all(data_equivalence(each.step(action), expected, exact=True) for each in copies)
+        ends += np.any(expected[2] | expected[3])
+        if not cars and any(expected[2:4]):
+            expected = env.reset()
+            assert all(data_equivalence(each.reset(), expected, exact=True) for each in copies)
+    assert ends
+
+
+def test_a_copy_of_a_simulator_has_live_views_and_needs_no_map_file(tmp_path):
+    Image.new("L", (80, 60), 255).save(tmp_path / "map.png")
+    original = Simulator(load_config("room", {"course.map": str(tmp_path / "map.png"), "course.cell_m": 0.05}))
+    original.reset([0])
+    (tmp_path / "map.png").unlink()
+    twin = pickled(original)
+    while not original.ended:
+        np.testing.assert_array_equal(twin.step(np.int16([[400, 0, 0]])), original.step(np.int16([[400, 0, 0]])))
+    assert twin.crashed

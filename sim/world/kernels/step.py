@@ -13,6 +13,7 @@ from ..state import (
     OUT_OF_TIME,
     PASSED,
     PASSES,
+    POSE,
     PROGRESS,
     REACHED_GOAL,
     ROOM,
@@ -111,8 +112,16 @@ def _drive(
         facts[HAPPENED, t, i], facts[CRASHED, t, i] = happens, crashed
         facts[PASSED, t, i], facts[PASSES, t, i] = car.passed - passed, car.passed
         facts[SPEED, t, i], facts[TURN, t, i] = speed, math.degrees(car.turn)
+        facts[POSE, t, i], facts[POSE + 1, t, i], facts[POSE + 2, t, i] = car.x, car.y, car.heading
         scrolled = world.road_speed * world.tick_s * happens
         facts[PROGRESS, t, i] = speed * world.tick_s if world.course == ROOM else car.y - y + scrolled
+
+
+@inline
+def _carry_over(rows: Floats, last: Floats) -> None:
+    for row in range(len(rows)):
+        for i in range(rows.shape[1]):
+            rows[row, i] = last[row, i]
 
 
 @inline
@@ -133,14 +142,19 @@ def step_cars(
     ranges: Floats,
     scan: Floats,
 ) -> int:
-    """A fresh car only takes its place and senses. Returns how many cars have ended their episodes."""
+    """A fresh car only takes its place and senses. Returns how many cars have ended their episodes.
+
+    Tick 0 of `facts` and `ranges` is the last of the decision before.
+    """
     world, distance, facing = worlds[0], casts[0], casts[1]
     for i in range(len(cars)):
         if cars[i].fresh:
             _begin(world, cars[i], obstacles[i], visited[i])
         elif cars[i].outcome == DRIVING:
             _delay(world, cars[i], commands[i], queues[i])
-    for t in range(len(ranges)):
+    _carry_over(facts[:, 0], facts[:, -1])
+    _carry_over(ranges[0], ranges[-1])
+    for t in range(1, len(ranges)):
         _drive(world, cars, queues, obstacles, visited, places, plans, facts, t)
         cast(world, cars, obstacles, plans, rays, lanes, distance, facing)
         readings.prepare(cars, lanes, keys)

@@ -2,11 +2,11 @@
 
 import math
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, SupportsIndex
 
 import numpy as np
 
-from ...arrays import Array, Bools, Doubles, Ints
+from ...arrays import Array, Bools, Doubles, Ints, Reduced
 from ...config import Config, Room, Slider
 from ...errors import InputError
 from ...seeds import CHECKS_FROM, TRAINING_FROM
@@ -34,9 +34,11 @@ class OccupancyGrids:
     nearest wall, which is 0. `frame` turns positions in them into the coordinates of the user's map, and back.
     """
 
+    _lock = Lock()
+
     def __init__(self, config: Config) -> None:
         assert isinstance(config.course, Room)
-        self._room, self._vehicle = config.course, config.vehicle
+        self._config, self._room, self._vehicle = config, config.course, config.vehicle
         self.map = drawn = read_map(self._room) if self._room.map else None
         self.cell_m = drawn.cell_m if drawn else self._room.generated_cell_m
         self.frame = drawn.frame if drawn else Frame()
@@ -46,7 +48,7 @@ class OccupancyGrids:
         count = 3 * self._each or 1
         self.clearance: Array = np.zeros((count, *shape), np.uint8)
         self._starts = np.zeros((count, STARTS, 2))
-        self._ready, self._lock = np.zeros(count, bool), Lock()
+        self._ready = np.zeros(count, bool)
         self._mapped: Floor | None = None
         if drawn:
             clearance = _clearance(drawn.floor)
@@ -70,6 +72,13 @@ class OccupancyGrids:
     def floor(self, plan: int = 0) -> "Floor":
         """What the vehicle can get to in a plan: the map, or one that `starts` has given."""
         return self._mapped or self._find_floor(self.clearance[plan])
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # A plan never changes once it is made.
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | Reduced:
+        """A map travels whole, since its file may move or change. Generated plans are made again."""
+        return super().__reduce_ex__(protocol) if self.map else (type(self), (self._config,))
 
     def _generate(self, generator: np.random.Generator) -> tuple[Array, "Floor"]:
         room, vehicle = self._room, self._vehicle
