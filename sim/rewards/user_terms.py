@@ -31,8 +31,8 @@ class TermsFile:
     def read(cls, path: str | Path) -> Self:
         if not isinstance(path, str | PathLike):
             raise InputError(
-                f"Here `terms` must be the path of a Python file, not a {type(path).__name__}. A run records the "
-                "file's hash, and workers are sent its text. Put the functions in a file, and give its path."
+                "Here `terms` must be the path of a Python file, not a dict or a function, since workers are sent its "
+                "text. Put the functions in a file, and give its path."
             )
         path = Path(path)
         if not path.is_file():

@@ -26,8 +26,8 @@ def test_on_a_map_the_pose_is_in_the_maps_own_frame(tmp_path):
     (tmp_path / "map.yaml").write_text(f"image: map.pgm\nresolution: 0.05\norigin: [500000, 20, {math.pi / 2}]")
     fleet = Fleet(load_config("room", {"course.map": str(tmp_path / "map.yaml")}), 50)
     fleet.reset(np.arange(50))
-    for _ in range(12):
-        fleet.step(np.full(50, fleet.spec.table.likeness_to(1, -0.5).argmax()))
+    for _ in range(5):
+        fleet.step(np.full(50, fleet.pilot.like_usual[LEFT]))
     now, before = fleet.facts, fleet.facts.previous
     # The picture is 6 by 3 m, and a quarter turn puts its long side to the north and its short side to the west.
     assert 499_997 < now.x_m.min() < now.x_m.max() < 500_000 and 20 < now.y_m.min() < 24 < now.y_m.max() < 26
