@@ -8,10 +8,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from .arrays import Array, Floats, Ints
+from .arrays import Array, Bools, Floats
 from .config import ConfigSource, load_config, preset_names
 from .config.loading import Overrides
+from .continuous import Stick
 from .errors import InputError
+from .pilot import Spec
 from .rewards import TermsSource, check_weights, load_terms
 from .seeds import TRAINING_FROM, next_seeds
 from .task import Task
@@ -29,33 +31,63 @@ class _Face:
     metadata: dict[str, Any]
 
     def _build(
-        self, config: ConfigSource, overrides: Overrides, terms: TermsSource, cars: int, mode: str | None
-    ) -> None:
+        self,
+        config: ConfigSource,
+        overrides: Overrides,
+        terms: TermsSource,
+        cars: int,
+        mode: str | None,
+        continuous: bool,
+    ) -> tuple[gym.Space[Any], gym.Space[Any]]:
+        """Returns one car's observation space and action space."""
         if mode not in (None, *RENDER_MODES):
             raise InputError(f"render_mode must be one of {RENDER_MODES}, not {mode!r}.")
         config, terms = load_config(config, overrides), load_terms(terms)
         check_weights([config.reward], terms)
-        self.task = Task(config, cars, terms)
+        if continuous:
+            Stick(Spec.of(config))
+        self.task, self._continuous = Task(config, cars, terms, continuous=continuous), continuous
         self.metadata = self.metadata | {"render_fps": round(1 / self.task.fleet.spec.period_s) or 1}
         self.render_mode = mode
         self._view: EnvView | None = None
         self._started = False
+        actions = gym.spaces.Box(-1, 1, (2,), np.float32) if continuous else gym.spaces.Discrete(self.task.actions)
+        return gym.spaces.Box(self.task.fleet.pilot.inputs.low, 1, dtype=np.float32), actions
 
-    def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
-        return gym.spaces.Box(self.task.fleet.pilot.inputs.low, 1, dtype=np.float32), gym.spaces.Discrete(
-            self.task.actions
-        )
-
-    def _start(self, seeds: Ints | None, generator: np.random.Generator) -> Floats:
-        if seeds is None and self._started:
-            seeds = next_seeds(self.task.fleet.simulator.cars["seed"])
-        elif seeds is None:
-            seeds = next_seeds(generator.integers(TRAINING_FROM, size=self.task.cars))
+    def _start(self, seeds: Sequence[int | None], generator: np.random.Generator, cars: Bools | None = None) -> Floats:
+        """A car with no seed goes on to the episode that follows its last."""
+        last = self.task.fleet.simulator.cars["seed"]
+        chosen = next_seeds(last if self._started else generator.integers(TRAINING_FROM, size=len(last)))
+        for car, seed in enumerate(seeds):
+            if seed is not None:
+                chosen[car] = int(seed) % 2**63
+        obs = self.task.restart(cars, chosen) if cars is not None and self._started else self.task.reset(chosen)
         self._started = True
-        obs = self.task.reset(seeds).copy()
         if self.render_mode == "human":
             self._draw(0)
-        return obs
+        return obs.copy()
+
+    def _checked(self, actions: Any, batch: tuple[int, ...]) -> Array:
+        """As the task takes them. `batch` is the shape of the cars, which for a single environment is ()."""
+        given = np.asarray(actions)
+        numbers = given.dtype.kind in "biuf"
+        if self._continuous:
+            if numbers and given.shape == (*batch, 2) and np.isfinite(given).all():
+                return given.reshape(-1, 2)
+            wanted = "a speed and a turn, each from -1 to 1"
+        else:
+            if numbers and given.shape in (batch, batch or (1,)) and (given.dtype.kind != "f" or _whole(given)):
+                whole = given.astype(np.int64, copy=False).ravel()
+                if whole.view(np.uint64).max() < self.task.actions:
+                    return whole
+            wanted = f"a whole number from 0 to {self.task.actions - 1}"
+        each = f" for each of {batch[0]:,} cars" if batch else ""
+        raise InputError(f"An action is {wanted}{each}, not {actions!r}.")
+
+    def _endings(self) -> dict[str, Any]:
+        """What `info` adds at an episode's end, for every car."""
+        simulator, by_term = self.task.fleet.simulator, zip(self.task.reward.names, self.task.totals, strict=True)
+        return {"crashed": simulator.crashed, "is_success": simulator.succeeded, "reward_terms": dict(by_term)}
 
     def _draw(self, car: int) -> Array | None:
         if self.render_mode is None:
@@ -86,26 +118,24 @@ class DriveEnv(_Face, gym.Env[Floats, Any]):
         overrides: Overrides = None,
         terms: TermsSource = None,
         render_mode: str | None = None,
+        continuous: bool = False,
     ) -> None:
-        self._build(config, overrides, terms, 1, render_mode)
-        self.observation_space, self.action_space = self._spaces()
-        self._batches = {action: np.array([action]) for action in range(self.task.actions)}
+        self.observation_space, self.action_space = self._build(config, overrides, terms, 1, render_mode, continuous)
+        self._batches = {} if continuous else {action: np.array([action]) for action in range(self.task.actions)}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
-        obs = self._start(None if seed is None else np.array([seed % 2**63]), self.np_random)
-        return obs[0], {"passed": 0}
+        return self._start([seed], self.np_random)[0], {"passed": 0}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, Info]:
-        batch = self._batches.get(int(action))
-        if batch is None:
-            raise InputError(f"An action is a whole number from 0 to {self.task.actions - 1}, not {action!r}.")
+        try:
+            batch = self._batches[action]
+        except (KeyError, TypeError):
+            batch = self._checked(action, ())
         obs, reward, terminated, truncated, ended = self.task.step(batch)
-        simulator = self.task.fleet.simulator
-        info: Info = {"passed": simulator.passed.item()}
+        info: Info = {"passed": self.task.fleet.simulator.passed.item()}
         if ended is not None:
-            info |= {"crashed": simulator.crashed.item(), "is_success": simulator.succeeded.item()}
-            info["reward_terms"] = dict(zip(self.task.reward.names, self.task.totals[:, 0].tolist(), strict=True))
+            info |= _of_one(self._endings())
         if self.render_mode == "human":
             self._draw(0)
         return obs[0].copy(), reward.item(), terminated.item(), truncated.item(), info
@@ -129,30 +159,61 @@ class DriveVectorEnv(_Face, VectorEnv[Floats, Array, Array]):
         overrides: Overrides = None,
         terms: TermsSource = None,
         render_mode: str | None = None,
+        continuous: bool = False,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
-        self._build(config, overrides, terms, num_envs, render_mode)
-        self.num_envs = num_envs
-        self.single_observation_space, self.single_action_space = self._spaces()
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        if autoreset_mode not in (modes := [*AutoresetMode, *(mode.value for mode in AutoresetMode)]):
+            raise InputError(f"autoreset_mode must be an AutoresetMode or one of {modes[3:]}, not {autoreset_mode!r}.")
+        if max_episode_steps not in (None, -1) and not (
+            isinstance(max_episode_steps, int | np.integer) and max_episode_steps > 0
+        ):
+            raise InputError(f"max_episode_steps must be a whole number above 0, not {max_episode_steps!r}.")
+        spaces = self._build(config, overrides, terms, num_envs, render_mode, continuous)
+        self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self._step_limit = None if max_episode_steps == -1 else max_episode_steps  # -1 is Gymnasium's word for none.
+        self.single_observation_space, self.single_action_space = spaces
+        self.observation_space, self.action_space = (batch_space(space, num_envs) for space in spaces)
 
-    def reset(self, *, seed: int | Sequence[int] | None = None, options: Info | None = None) -> tuple[Floats, Info]:
-        if options and "reset_mask" in options:
-            raise InputError("reset_mask is not supported: each car restarts by itself on the step after its end.")
-        seeds = None if seed is None else np.asarray(seed, np.int64)
-        if seeds is not None and seeds.ndim == 0:
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Floats, Info]:
+        seeds: Any = [None] * self.num_envs if seed is None else seed
+        if np.ndim(seeds) == 0:
             super().reset(seed=int(seeds))
-            seeds = seeds + np.arange(self.num_envs)
-        return self._start(seeds, self.np_random), self._info()
+            seeds = range(seeds, seeds + self.num_envs)
+        if len(seeds) != self.num_envs or not all(
+            one is None or (isinstance(one, int | np.integer) and one >= 0) for one in seeds
+        ):
+            raise InputError(f"A list of seeds needs {self.num_envs:,} entries, each None or a whole number from 0.")
+        cars = (options or {}).get("reset_mask")
+        if cars is not None and not (
+            isinstance(cars, np.ndarray) and (cars.dtype, cars.shape) == (bool, (len(seeds),))
+        ):
+            raise InputError(f"reset_mask must be a NumPy array of {self.num_envs:,} booleans.")
+        return self._start(seeds, self.np_random, cars), self._passes(cars)
 
     def step(self, actions: Array) -> tuple[Floats, Array, Array, Array, Info]:
-        actions = np.asarray(actions, np.int64)
-        if actions.shape != (self.num_envs,) or actions.view(np.uint64).max() >= self.task.actions:
-            raise InputError(f"Expected {self.num_envs} actions, each from 0 to {self.task.actions - 1}.")
-        obs, reward, terminated, truncated, _ = self.task.step(actions)
-        if self.render_mode == "human":
+        simulator = self.task.fleet.simulator
+        if simulator.ended and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise InputError('An episode has ended. Restart it first: reset(options={"reset_mask": ended}).')
+        obs, reward, terminated, truncated, ended = self.task.step(self._checked(actions, (self.num_envs,)))
+        obs, truncated, info = obs.copy(), truncated.copy(), self._passes()
+        endings = {} if ended is None else _masked(self._endings(), simulator.done)
+        if self._step_limit and (late := simulator.cars["step"] >= self._step_limit).any():
+            truncated |= late
+            self.task.cut_short(late)
+        if simulator.ended and self.autoreset_mode == AutoresetMode.SAME_STEP:
+            done, final_obs = simulator.done, np.full(self.num_envs, None)
+            for car in np.flatnonzero(done):
+                final_obs[car] = obs[car]
+            final_info = self._passes(done) | endings
+            endings = {"final_obs": final_obs, "_final_obs": done, "final_info": final_info, "_final_info": done.copy()}
+            obs, info = self._start([], self.np_random, done), self._passes()
+        elif self.render_mode == "human":
             self._draw(0)
-        return obs.copy(), reward, terminated.copy(), truncated.copy(), self._info()
+        return obs, reward, terminated.copy(), truncated, info | endings
 
     def render(self) -> Any:
         return tuple(map(self._draw, range(self.num_envs))) if self.render_mode == "rgb_array" else self._draw(0)
@@ -160,8 +221,25 @@ class DriveVectorEnv(_Face, VectorEnv[Floats, Array, Array]):
     def close_extras(self, **_: Any) -> None:
         self._close_view()
 
-    def _info(self) -> Info:
-        return {"passed": self.task.fleet.simulator.passed.copy(), "_passed": np.ones(self.num_envs, bool)}
+    def _passes(self, cars: Bools | None = None) -> Info:
+        passed = self.task.fleet.simulator.passed.astype(int)
+        if cars is None:
+            return {"passed": passed, "_passed": np.ones(self.num_envs, bool)}
+        return _masked({"passed": passed}, cars)
+
+
+def _whole(numbers: Array) -> bool:
+    return bool(np.all((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**31)))
+
+
+def _of_one(info: Info) -> Info:
+    return {name: _of_one(value) if isinstance(value, dict) else value.item() for name, value in info.items()}
+
+
+def _masked(info: Info, cars: Bools) -> Info:
+    """In Gymnasium's form for what only some cars have: the others' entries are 0, and `_name` says which count."""
+    values = {name: _masked(value, cars) if isinstance(value, dict) else value * cars for name, value in info.items()}
+    return values | {f"_{name}": cars.copy() for name in info}
 
 
 for _name, _preset in (

@@ -1,5 +1,6 @@
 """A fleet as a learning task: rewards, restarts, and a record of each episode."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,15 @@ from msgspec.structs import replace
 
 from .arrays import Array, Bools, Doubles, Floats, Ints
 from .config import Config
+from .continuous import ContinuousFleet
 from .fleet import Fleet
 from .pilot import Choices, Inputs, Spec
 from .pilot.inputs import Mirror
+from .probing import sided_terms
 from .rewards import Reward, Terms
 from .rewards.facts import final_outcomes
 from .seeds import next_seeds
+from .world import Outcome
 
 
 class Step(NamedTuple):
@@ -25,9 +29,12 @@ class Step(NamedTuple):
     ended: Doubles | None  # A row of the task's `columns` for each episode that ended, if any did.
 
 
-def mirror_for(config: Config, terms: Terms | None) -> Mirror | None:
-    """None if the sensors are not symmetric, or a user's term is paid, since that may tell left from right."""
-    return None if any(config.reward.get(name) for name in terms or ()) else Inputs(Spec.of(config)).mirror
+def why_no_mirror(config: Config, terms: Terms | None) -> str | None:
+    """Why a step seen in a mirror would be a false lesson, if it would."""
+    if Inputs(Spec.of(config)).mirror is None:
+        return "its sensors or its actions are not symmetric"
+    sided = sided_terms(config, terms)
+    return f"the reward term {sided[0]!r} may tell left from right" if sided else None
 
 
 def without_mirror(config: Config) -> Config:
@@ -46,17 +53,27 @@ class Task:
         reflex: bool | None = None,
         spec: Spec | None = None,
         spare_slots: int = 0,
+        continuous: bool = False,
     ) -> None:
         reflex = config.learner.reflex if reflex is None else reflex
-        self.fleet = Fleet(config, cars, reflex=reflex, spec=spec, spare_slots=spare_slots)
+        self.fleet = (ContinuousFleet if continuous else Fleet)(
+            config, cars, reflex=reflex, spec=spec, spare_slots=spare_slots
+        )
         self.reward = Reward(config.reward, terms)
         self.cars, self.inputs, self.actions = cars, self.fleet.pilot.inputs.size, self.fleet.spec.stop
-        self.mirror = mirror_for(config, terms)
+        self._terms = terms
         self.columns = ["passes", "ticks", "outcome", "score", *(f"reward.{name}" for name in self.reward.names)]
         self.paid: Floats = np.zeros((len(self.reward.names), cars), np.float32)  # On the latest step, by term.
         self.totals = np.zeros(self.paid.shape)  # In the episode so far.
         self._nobody = np.zeros(cars, bool)
         self._is_final = final_outcomes(config)
+
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        config = self.fleet.config
+        return (
+            self.fleet.pilot.inputs.mirror if config.learner.mirror and not why_no_mirror(config, self._terms) else None
+        )
 
     def reset(self, seeds: Ints) -> Floats:
         self.totals.fill(0)
@@ -79,6 +96,26 @@ class Task:
         cars, totals = simulator.cars[done], self.totals[:, done]
         ended = np.array([cars["passed"], cars["tick"], cars["outcome"], totals.sum(axis=0), *totals]).T
         return Step(obs, reward, terminated, done ^ terminated, ended)
+
+    def cut_short(self, cars: Bools) -> None:
+        """End these cars' episodes as the time limit would."""
+        simulator = self.fleet.simulator
+        simulator.outcome[cars & ~simulator.done] = Outcome.TIME
+        simulator.ended = int(simulator.done.sum())
+
+    def restart(self, cars: Bools, seeds: Ints) -> Floats:
+        """Begin the episodes `seeds[cars]` at once, while no time passes for the other cars."""
+        self._starter.reset(seeds)
+        started, state = self._starter.state(), self.fleet.state()
+        for name, array in state.items():
+            array[cars] = started[name][cars]
+        self.fleet.restore(state)
+        self.totals[:, cars] = 0
+        return self.fleet.obs
+
+    @cached_property
+    def _starter(self) -> Fleet:
+        return self.fleet.take(np.arange(self.cars))
 
     def state(self) -> dict[str, Array]:
         return self.fleet.state() | {"totals": self.totals}

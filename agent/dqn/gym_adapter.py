@@ -58,7 +58,11 @@ class GymEnvironments:
 
 
 def train_env(env: str | Callable[[], gym.Env[Any, Any]], settings: Learner = GENERAL, seed: int = 0) -> Network:
-    """Train on an environment's id, or a function that makes one. The result's `q_values` takes flat observations."""
+    """Train on an environment's id, or a function that makes one. The result's `q_values` takes flat observations.
+
+    What `settings` does not name is as in `GENERAL`.
+    """
+    settings = settings.over(GENERAL)
     with ExitStack() as stack:
 
         def batch(size: int) -> GymEnvironments:

@@ -21,7 +21,7 @@ MAX_BYTES = 2 * MAX_REPLAY_BYTES
 class Header(msgspec.Struct, frozen=True):
     config: dict[str, Any]
     seed: int
-    terms: dict[str, str] | None  # The name and hash of the user's file of reward terms.
+    terms: dict[str, str] | None  # The name and hash of the user's reward terms.
     format_version: int = FORMAT_VERSION
 
 

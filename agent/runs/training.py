@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from difflib import ndiff
+from os import PathLike
 from pathlib import Path
 
 import msgspec
@@ -16,7 +17,7 @@ from raydrive.sim.config import Config, ConfigSource, config_from_dict, load_con
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, RaydriveError, command_line
 from raydrive.sim.files import write_atomically
-from raydrive.sim.rewards import TermsFile, check_weights
+from raydrive.sim.rewards import Terms, TermsSource, check_weights, find_terms
 
 from ..dqn import Diverged
 from ..export import to_policy
@@ -73,7 +74,7 @@ def train(
     seed: int = 0,
     *,
     overrides: Overrides = None,
-    terms: str | Path | None = None,
+    terms: TermsSource = None,
     force: bool = False,
     tensorboard: bool = False,
     watcher: Watcher | None = None,
@@ -85,13 +86,13 @@ def train(
         refuse_to_overwrite(folder)
     if tensorboard:
         metrics.require_tensorboard()
-    file = TermsFile.read(terms) if terms else None
+    own = find_terms(terms)
     # Everything that can refuse the job does so before the folder is touched.
-    user_terms = file.load() if file else None
+    user_terms = own.load() if own else None
     check_weights([config.reward], user_terms)
     session = Session(config, seed, user_terms)
     stored = msgspec.to_builtins(with_map_in(session.config, Path()))
-    header = Header(stored, session.seed, file.identity if file else None)
+    header = Header(stored, session.seed, own.identity if own else None)
     with holding(folder), _stop_requests() as stop:
         if not force:
             refuse_to_overwrite(folder)  # Another process may have come and gone since.
@@ -103,7 +104,7 @@ def train(
 
 
 def resume(
-    folder: str | Path, *, terms: str | Path | None = None, tensorboard: bool = False, watcher: Watcher | None = None
+    folder: str | Path, *, terms: TermsSource = None, tensorboard: bool = False, watcher: Watcher | None = None
 ) -> Run:
     """Go on from the run's checkpoint, to the very policy that an unbroken run would have given."""
     folder = Path(folder).parent if Path(folder).name == REPLACEMENT_FOLDER else Path(folder)
@@ -115,10 +116,10 @@ def resume(
         metrics.require_tensorboard()
     with holding(folder):
         header, arrays = load_checkpoint(working)
-        file = _same_terms(header, terms)
+        user_terms = _same_terms(header, terms)
         config = with_map_in(config_from_dict(header.config, str(folder)), working)
         _refuse_edits(folder, working, config)
-        session = Session(config, header.seed, file.load() if file else None)
+        session = Session(config, header.seed, user_terms)
         try:
             session.restore(arrays)
         except (KeyError, ValueError, TypeError) as error:
@@ -153,18 +154,25 @@ def _stored_text(config: Config) -> str:
     return to_toml(with_map_in(config, Path()))
 
 
-def _same_terms(header: Header, terms: str | Path | None) -> TermsFile | None:
-    """The run names its file of terms, but only the user may have it loaded."""
-    file = TermsFile.read(terms) if terms else None
-    if header.terms is None and file is not None:
-        raise InputError("This run was started without a file of reward terms. Leave out --terms.")
-    if header.terms is not None and file is None:
-        raise InputError(f"This run uses the reward terms in {header.terms.get('name')}. Give that file with --terms.")
-    if header.terms is not None and file is not None and file.identity["sha256"] != header.terms.get("sha256"):
+def _same_terms(header: Header, terms: TermsSource) -> Terms | None:
+    """The run names its terms, but only the user may have them loaded."""
+    found, begun = find_terms(terms), header.terms
+    if begun is None:
+        if found:
+            raise InputError("This run was started without reward terms of your own. Leave out --terms.")
+        return None
+    if found and found.identity["sha256"] == begun.get("sha256"):
+        return found.load()
+    if "given_as" in begun:
         raise InputError(
-            f"{terms} is not the file that this run started with: its hash differs. Restore it, or start anew."
+            f"This run was given the reward terms {begun.get('name')} as functions. Give the same ones, unchanged, "
+            "from Python: raydrive.agent.resume(folder, terms=...)"
         )
-    return file
+    if found is None:
+        raise InputError(f"This run uses the reward terms in {begun.get('name')}. Give that file with --terms.")
+    raise InputError(
+        f"{terms} is not the file that this run started with: its hash differs. Restore it, or start anew."
+    )
 
 
 def _carry_on(
@@ -172,7 +180,7 @@ def _carry_on(
     working: Path,
     header: Header,
     session: Session,
-    terms: str | Path | None,
+    terms: TermsSource,
     stop: threading.Event,
     tensorboard: bool,
     watcher: Watcher | None,
@@ -202,7 +210,10 @@ def _carry_on(
             raise Diverged(f"{error} {kept}{untouched}") from None
     _save(working, header, session)
     if session.kept is None or not session.finished:
-        command = command_line("train", "--resume", folder, *(["--terms", terms] if terms else []))
+        if terms and not isinstance(terms, str | PathLike):
+            command = f"raydrive.agent.resume({str(folder)!r}, terms=...), with the same terms"
+        else:
+            command = command_line("train", "--resume", folder, *(["--terms", terms] if terms else []))
         raise Interrupted(f"Stopped, and saved.{untouched} To go on: {command}")
     run = Run(working, session.config, session.seed, session.trainer.updates, session.trainer.episodes, session.kept)
     if working != folder and not (run.failed and metrics.best_success_rate(folder) >= FAILED_BELOW):

@@ -97,16 +97,14 @@ def _review(source: str, overrides: list[str] | None, terms: Path | None) -> Non
     from raydrive.agent.lab import audit_if_changed
     from raydrive.sim.config import for_practice, load_config
     from raydrive.sim.rewards import load_terms
-    from raydrive.sim.task import mirror_for
+    from raydrive.sim.task import why_no_mirror
 
     config, user_terms = load_config(source, overrides), load_terms(terms)
     note_floor(config)
     for line in audit_if_changed(config, user_terms):
         note(line)
-    if config.learner.mirror and mirror_for(for_practice(config), user_terms) is None:
-        note(
-            "learner.mirror is off for this run: your own reward terms or asymmetric sensors may tell left from right."
-        )
+    if config.learner.mirror and (reason := why_no_mirror(for_practice(config), user_terms)):
+        note(f"learner.mirror is off for this run, since {reason}.")
 
 
 @contextmanager

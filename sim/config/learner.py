@@ -1,8 +1,9 @@
 """The trainer's settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta
+from msgspec import Meta, StructMeta
+from msgspec.structs import asdict, replace
 
 from .fields import Share, Table, demand
 
@@ -10,7 +11,14 @@ Count = Annotated[int, Meta(ge=1, le=10**10)]
 Width = Annotated[int, Meta(ge=1, le=4096)]
 
 
-class Learner(Table, frozen=True):
+class _NotingWhatIsGiven(StructMeta):
+    def __call__(cls, *values: Any, **named: Any) -> Any:
+        made = super().__call__(*values, **named)
+        vars(made)["_given"] = {*made.__struct_fields__[: len(values)], *named}
+        return made
+
+
+class Learner(Table, frozen=True, dict=True, metaclass=_NotingWhatIsGiven):
     hidden: Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)] = (64, 64)
     double: bool = True  # Double DQN, or plain DQN.
     target_every: Count = 100  # Updates between copies to the target network; 1 is the same as having none.
@@ -40,6 +48,11 @@ class Learner(Table, frozen=True):
     check_episodes: Annotated[int, Meta(ge=1, le=100_000)] = 64
     enough_passes: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # If set, a check with this mean ends training.
     keep: Literal["best", "last"] = "best"
+
+    def over(self, defaults: Self) -> Self:
+        """`defaults`, with the settings that were named when this was made. One from a config names them all."""
+        settings = asdict(self)
+        return replace(defaults, **{name: settings[name] for name in vars(self).get("_given", settings)})
 
     def __post_init__(self) -> None:
         least = max(self.batch, self.cars) + self.cars * (self.n_step + 2)

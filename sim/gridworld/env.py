@@ -40,10 +40,10 @@ class GridWorldEnv(gym.Env[int, int]):
         return self._cell, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        if not 0 <= action < len(MOVES):
-            raise InputError(f"An action must be from 0 to 3 ({', '.join(MOVES)}), not {action}.")
+        if np.asarray(action).item() not in range(len(MOVES)):
+            raise InputError(f"An action is a whole number from 0 to 3 ({', '.join(MOVES)}), not {action}.")
         grid = self.grid
-        self._cell, self._steps = grid.leads_to.item(self._cell, action), self._steps + 1
+        self._cell, self._steps = grid.leads_to.item(self._cell, int(action)), self._steps + 1
         ended = grid.ends.item(self._cell)
         return self._cell, grid.rewards.item(self._cell), ended, not ended and self._steps >= grid.step_limit, {}
 

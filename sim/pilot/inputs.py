@@ -39,7 +39,7 @@ class Mirror(NamedTuple):
 
 def _declare(spec: Spec) -> Iterator[Part]:
     wanted, table, itself = spec.observation, spec.table, np.arange(1)
-    yield Part("proximities", wanted.frames, spec.sensors.count, _twin_sensors(spec))
+    yield Part("proximities", wanted.frames, spec.sensors.count, twin_sensors(spec))
     yield Part("commands", wanted.commands, table.stop, table.mirrored)
     yield Part("speed", wanted.speed, 1, itself, low=-int(table.velocity[..., 0].min() < 0))
     yield Part("points", 1, wanted.points, -np.arange(wanted.points) % max(wanted.points, 1))
@@ -82,7 +82,7 @@ class Inputs:
         return Mirror(order, signs, actions)
 
 
-def _twin_sensors(spec: Spec) -> Array | None:
+def twin_sensors(spec: Spec) -> Array | None:
     angles = np.radians(spec.sensors.angles_deg)
     rays = np.column_stack([spec.sensors.mounts_m, np.sin(angles), np.cos(angles)])
     misfit = np.abs(rays[:, None] - rays * [-1, 1, -1, 1]).max(axis=2)

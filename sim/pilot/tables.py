@@ -1,6 +1,7 @@
 """A spec, restated as the whole numbers that the nearby points and the reflex go by, here and on a chip."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -81,6 +82,16 @@ class Tables(NamedTuple):
             spans,
             np.rint(1000 * table.likeness_to(1, 0)),
         )
+
+
+def moves_of(spec: Spec, velocity: Array) -> Array:
+    """For (rows, 3) velocities that need not be in the table."""
+    return _robot_of(spec).moves(velocity)
+
+
+@lru_cache(maxsize=8)
+def _robot_of(spec: Spec) -> "_Robot":
+    return _Robot(spec, spec.sensors.min_range_m)
 
 
 def _directions(angles: Doubles) -> Shorts:

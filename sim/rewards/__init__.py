@@ -3,7 +3,7 @@
 from .facts import Facts, State
 from .reward import Reward, check_weights
 from .terms import TERMS, Term, Terms
-from .user_terms import TermsFile, TermsSource, load_terms
+from .user_terms import TermsFile, TermsSource, find_terms, load_terms
 
 __all__ = [
     "TERMS",
@@ -15,5 +15,6 @@ __all__ = [
     "TermsFile",
     "TermsSource",
     "check_weights",
+    "find_terms",
     "load_terms",
 ]

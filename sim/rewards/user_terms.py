@@ -1,14 +1,14 @@
-"""A user's own reward terms, from a Python file that they name on the command line and nowhere else."""
+"""A user's own reward terms: functions, or a Python file that they name in the call and nowhere else."""
 
 import hashlib
 import inspect
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Self
 
 from ..arrays import Reduced
@@ -17,7 +17,7 @@ from .terms import TERMS, Term, Terms
 
 MAX_BYTES = 1_000_000
 
-TermsSource = Terms | str | Path | None
+TermsSource = Terms | Sequence[Term] | Term | str | Path | None
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,7 @@ class TermsFile:
             raise InputError(
                 f"{self.name} defines no reward term. A term is a function such as `def calm(facts): ...`."
             )
-        for name in terms.keys() & TERMS.keys():
-            raise InputError(f"{self.name} defines {name!r}, which is a built-in term. Give yours another name.")
-        return _LoadedTerms(self, terms)
+        return _LoadedTerms(self, _not_built_in(terms, self.name))
 
 
 class _LoadedTerms(dict[str, Term]):
@@ -77,13 +75,54 @@ class _LoadedTerms(dict[str, Term]):
         return self._file.load, ()
 
 
-def load_terms(source: TermsSource) -> Terms | None:
-    """From a file's path, or from functions by name."""
+@dataclass(frozen=True)
+class TermFunctions:
+    """Terms that were given as functions, as from a notebook."""
+
+    terms: Terms
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """The hash is of their compiled code, which does not depend on the cell or the line that they stand in."""
+        codes = [(name, _gist(getattr(term, "__code__", None))) for name, term in sorted(self.terms.items())]
+        digest = hashlib.sha256(repr(codes).encode()).hexdigest()
+        return {"name": ", ".join(sorted(self.terms)), "sha256": digest, "given_as": "functions"}
+
+    def load(self) -> Terms:
+        return self.terms
+
+
+def _gist(item: object) -> object:
+    if isinstance(item, CodeType):
+        return item.co_code, item.co_names, [_gist(constant) for constant in item.co_consts]
+    return sorted(map(repr, item)) if isinstance(item, frozenset) else item
+
+
+def find_terms(source: TermsSource) -> TermsFile | TermFunctions | None:
+    """From a file's path, a function, a list of functions, or a dict of them by name. No file is run yet."""
+    if not source:
+        return None
     if isinstance(source, str | PathLike):
-        return TermsFile.read(source).load()
-    if source is None or (isinstance(source, Mapping) and all(map(callable, source.values()))):
-        return source
-    raise InputError("`terms` must be the path of a Python file, or a dict of functions by name.")
+        return TermsFile.read(source)
+    if isinstance(source, Mapping) and all(map(callable, source.values())):
+        return TermFunctions(source)
+    functions = source if isinstance(source, Sequence) else [source]
+    named = {term.__name__: term for term in functions if inspect.isfunction(term) and term.__name__.isidentifier()}
+    if len(named) < len(functions):
+        raise InputError(
+            "`terms` must be the path of a Python file, functions with different names, or a dict of functions by name."
+        )
+    return TermFunctions(_not_built_in(named, "`terms`"))
+
+
+def load_terms(source: TermsSource) -> Terms | None:
+    return found.load() if (found := find_terms(source)) else None
+
+
+def _not_built_in(terms: Terms, origin: str) -> Terms:
+    for name in terms.keys() & TERMS.keys():
+        raise InputError(f"{origin} defines {name!r}, which is a built-in term. Give yours another name.")
+    return terms
 
 
 def describe(error: BaseException, file: str) -> str:

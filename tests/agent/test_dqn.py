@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from raydrive.agent import train_env
 from raydrive.agent.dqn import Network, Trainer
 from raydrive.agent.dqn.adam import adam_step
+from raydrive.agent.dqn.gym_adapter import GENERAL
 from raydrive.agent.dqn.replay import Batch, Replay
 from raydrive.agent.dqn.targets import td_loss
 from raydrive.sim import InputError, load_config
@@ -105,6 +107,17 @@ def test_the_trainer_solves_cartpole():
         steps += standing
         standing &= ~(terminated | truncated)
     assert steps.mean() >= gym.spec("CartPole-v1").reward_threshold
+
+
+def test_settings_that_are_not_named_keep_train_envs_own_defaults():
+    def trained(settings):
+        return train_env("CartPole-v1", settings).parameters.tobytes()
+
+    brief = {"updates": 30, "keep": "last"}
+    assert trained(Learner(**brief)) == trained(replace(GENERAL, **brief))
+    # A setting that is named holds, though it is what a scenario's default would be.
+    assert Learner(n_step=2, loss="huber").over(GENERAL) == replace(GENERAL, n_step=2, loss="huber")
+    assert load_config("rover").learner.over(GENERAL) == load_config("rover").learner
 
 
 def test_continuous_actions_are_refused():

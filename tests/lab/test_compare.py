@@ -31,13 +31,13 @@ TINY = {
 NAME = "<b>$1 & $x"
 # The first worker to call this term while the trigger exists dies.
 TERMS = """
-import os
+import multiprocessing, os
 
 def calm(facts):
     try:
-        os.remove({trigger!r})
+        os.remove({trigger!r} if multiprocessing.parent_process() else "")
     except FileNotFoundError:
-        return facts.alive
+        return facts.action == 2
     os._exit(1)
 """
 Lab = namedtuple("Lab", "folder run broken broken_page whole")
@@ -151,7 +151,7 @@ def test_a_report_is_replaced_only_by_one_with_all_of_its_runs(tmp_path):
 
 
 def test_a_term_that_pays_nothing_changes_nothing(tmp_path):
-    (tmp_path / "zero.py").write_text("def nothing(facts):\n    return 0 * facts.alive\n")
+    (tmp_path / "zero.py").write_text("def nothing(facts):\n    return 0 * facts.y_m\n")
     options = {"overrides": TINY, "vary": {"reward.nothing": np.arange(2)}, "terms": tmp_path / "zero.py", "workers": 1}
     comparison = compare(["classic"], tmp_path, 1, episodes=20, **options)
     one, other = map(Trial.load, (tmp_path / "runs").iterdir())

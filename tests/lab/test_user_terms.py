@@ -13,6 +13,7 @@ from raydrive.agent.lab import audit, compare
 from raydrive.sim.config import load_config
 from raydrive.sim.envs import DriveEnv
 from raydrive.sim.errors import InputError
+from raydrive.sim.probing import sided_terms
 from raydrive.sim.rewards import TermsFile
 from raydrive.sim.task import Task
 from support.tools import missing
@@ -73,10 +74,43 @@ def test_only_the_user_can_have_the_file_run(run):
     (run / "mark").unlink()
 
 
-def test_the_run_records_that_it_did_not_mirror(run):
-    assert load_config("classic").learner.mirror
-    assert not load_config(run / "run" / "config.toml").learner.mirror
-    assert not Policy.load(run / "run").config.learner.mirror
+def test_a_run_records_whether_it_mirrored(run, tmp_path):
+    assert Policy.load(run / "run").config.learner.mirror
+    train("classic", tmp_path, overrides=BRIEF | {"reward.left": 0.01}, terms={"left": lambda facts: facts.action == 2})
+    assert not load_config(tmp_path / "config.toml").learner.mirror
+    assert not Policy.load(tmp_path).config.learner.mirror
+
+
+def test_only_terms_that_are_the_same_in_a_mirror_keep_it():
+    symmetric = {
+        "both_sides": lambda facts: facts.readings[..., 4] + facts.readings[..., 12],
+        "off_centre": lambda facts: abs(facts.y_m) - abs(facts.previous.y_m),
+        "fidget": lambda facts: facts.action != facts.previous_action,
+        "late": lambda facts: facts.passes > 90,
+    }
+    sided = {
+        "right_side": lambda facts: facts.readings[..., 4],
+        "was_left": lambda facts: facts.previous.y_m > 0,
+        "late_left": lambda facts: (facts.passes > 90) * (facts.action == 2),
+        "private": lambda facts: facts._x,
+    }
+    config = load_config("classic", {f"reward.{name}": 1 for name in symmetric | sided})
+    assert sided_terms(config, symmetric | sided) == list(sided)
+
+
+def test_train_takes_functions_and_resumes_only_with_the_same(tmp_path):
+    def cell(text):
+        exec(text, names := {})
+        return names["tick"]
+
+    tick = cell("def tick(facts): return 2")
+    train("classic", tmp_path, overrides=BRIEF | {"reward.tick": 0.5}, terms=[tick])
+    rows = list(csv.DictReader((tmp_path / "metrics.csv").read_text().splitlines()))
+    assert rows and all(float(row["reward.tick"]) == int(row["ticks"]) for row in rows)
+    assert resume(tmp_path, terms=cell("\n\ndef tick(facts):\n    return 2")).updates == 150
+    for terms in None, cell("def tick(facts): return 3"):
+        with pytest.raises(InputError, match="tick as functions"):
+            resume(tmp_path, terms=terms)
 
 
 def test_terms_with_no_weight_are_refused_everywhere(tmp_path):
@@ -97,11 +131,10 @@ def test_a_path_works_everywhere_and_a_dict_where_it_can(tmp_path):
     terms, weight = TermsFile.read(EXAMPLE).load(), {"reward.fidget": -0.01}
     assert audit(overrides=weight, terms=str(EXAMPLE), states=2) == audit(overrides=weight, terms=terms, states=2)
     assert "fidget" in DriveEnv(overrides=weight, terms=str(EXAMPLE)).task.reward.names
-    for call in train, lambda **options: compare(["classic"], **options):
-        with pytest.raises(InputError, match="path of a Python file, not a dict"):
-            call(out=tmp_path, overrides=weight, terms=terms)
+    with pytest.raises(InputError, match="path of a Python file, not a dict"):
+        compare(["classic"], tmp_path, overrides=weight, terms=terms)
     with pytest.raises(InputError, match="dict of functions"):
-        audit(overrides=weight, terms=terms["fidget"])
+        audit(overrides=weight, terms=[lambda facts: 1])
 
 
 def test_the_example_pays_what_it_says():

@@ -5,10 +5,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode
 from PIL import Image
 
 from raydrive.agent import Policy
 from raydrive.sim import InputError, Simulator, load_config
+from raydrive.sim.continuous import Stick
 
 CLASSIC = "raydrive.sim.envs:raydrive/Classic-v0"
 
@@ -19,18 +21,70 @@ def test_gymnasium_accepts_the_environment(name):
     check_env(gym.make(f"raydrive.sim.envs:raydrive/{name}-v0").unwrapped, skip_render_check=name != "Classic")
 
 
-def test_the_vector_environment_matches_gymnasiums_own_batching_across_restarts():
-    native, reference = gym.make_vec(CLASSIC, 5), gym.make_vec(CLASSIC, 5, vectorization_mode="sync")
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"max_episode_steps": 25}, {"config": "room", "continuous": True, "overrides": {"episode.time_limit_s": 3}}],
+)
+def test_the_vector_environment_matches_gymnasiums_own_batching_across_restarts(mode, options):
+    native = gym.make_vec(CLASSIC, 3, autoreset_mode=mode, **options)
+    reference = gym.make_vec(CLASSIC, 3, "sync", {"autoreset_mode": mode}, **options)
     assert type(native).__name__ == "DriveVectorEnv"
-    np.testing.assert_array_equal(native.reset(seed=7)[0], reference.reset(seed=7)[0])
-    generator, ends = np.random.default_rng(0), 0
-    for _ in range(400):
-        actions = generator.integers(5, size=5)
-        ours, theirs = native.step(actions), reference.step(actions)
-        for our_part, their_part in zip(ours[:4], theirs[:4], strict=True):
-            np.testing.assert_allclose(our_part, their_part, rtol=1e-6)
-        ends += ours[2].sum()
-    assert ends > 10
+    assert data_equivalence(native.reset(seed=7), reference.reset(seed=7), exact=True)
+    assert data_equivalence(native.reset(seed=[None, 3, None]), reference.reset(seed=[None, 3, None]), exact=True)
+    native.action_space.seed(0)
+    ends = 0
+    while ends < 5:
+        actions = native.action_space.sample()
+        (obs, reward, *rest), (their_obs, their_reward, *theirs) = native.step(actions), reference.step(actions)
+        assert data_equivalence((obs, *rest), (their_obs, *theirs), exact=True)
+        np.testing.assert_allclose(reward, their_reward, rtol=1e-6)
+        ends += (done := rest[0] | rest[1]).sum()
+        if mode == AutoresetMode.DISABLED and done.any():
+            with pytest.raises(InputError, match="reset_mask"):
+                native.step(actions)
+            assert data_equivalence(*(env.reset(options={"reset_mask": done}) for env in (native, reference)))
+
+
+@pytest.mark.parametrize("preset", ["rover", "car"])
+def test_a_continuous_action_is_carried_out_as_it_is_given(preset):
+    env = gym.make(CLASSIC, config=preset, continuous=True)
+    check_env(env.unwrapped, skip_render_check=True)
+    fleet, sent = env.unwrapped.task.fleet, []
+    env.reset(seed=0)
+    step, table = fleet.simulator.step, fleet.spec.table.velocity[:, :-1]
+    fleet.simulator.step = lambda velocity: step(sent.append(velocity[0].copy()) or velocity)
+    fleet.pilot.reflex = False
+    for stick in [1, 1], [0.37, -0.21], [-3, 0]:
+        env.step(np.float32(stick))
+    slowest, fastest = table[..., 0].min(), table[..., 0].max()
+    between = slowest + (fastest - slowest) * 1.37 / 2
+    turn = fleet.config.vehicle.turn_rad_s
+    expected = [[fastest, 0, 1000 * turn(fastest / 1000)], [between, 0, -210 * turn(between / 1000)], [slowest, 0, 0]]
+    np.testing.assert_allclose(sent, expected, atol=1)
+
+
+def test_a_stick_that_rests_on_an_action_gives_what_that_action_gives():
+    settings = {"observation.points": 16, "observation.motion": True, "observation.speed": True}
+    sticks, actions = (gym.make_vec(CLASSIC, 4, config="rover", overrides=settings, continuous=on) for on in (1, 0))
+    for env in sticks, actions:
+        env.reset(seed=0)
+    actions.action_space.seed(0)
+    for _ in range(30):
+        chosen, fleet = actions.action_space.sample(), actions.task.fleet
+        ours, theirs = sticks.step(Stick(fleet.spec).actions[fleet.pilot.gear, chosen]), actions.step(chosen)
+        for part in "points", "motion", "speed":
+            place = fleet.pilot.inputs.places[part]
+            np.testing.assert_allclose(ours[0][:, place], theirs[0][:, place], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [({"continuous": True}, "steering"), ({"max_episode_steps": 0}, "above 0"), ({"autoreset_mode": "x"}, "SameStep")],
+)
+def test_options_that_cannot_work_are_refused(options, complaint):
+    with pytest.raises(InputError, match=complaint):
+        gym.make_vec(CLASSIC, 2, **options)
 
 
 @pytest.mark.parametrize(("sees_count", "expected"), [(False, (False, True)), (True, (True, False))])
@@ -46,7 +100,7 @@ def test_the_last_pass_terminates_only_if_the_policy_can_see_the_count(sees_coun
     assert info["passed"] == 2 and info["is_success"]
 
 
-@pytest.mark.parametrize("action", [5, -1])
+@pytest.mark.parametrize("action", [5, -1, 2.7, np.nan, "2"])
 def test_an_action_out_of_range_is_refused(action):
     env, envs = gym.make(CLASSIC, disable_env_checker=True), gym.make_vec(CLASSIC, 2)
     env.reset()

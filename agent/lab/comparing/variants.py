@@ -9,7 +9,7 @@ from raydrive.sim.config import Config, ConfigSource, for_practice, load_config
 from raydrive.sim.config.loading import Overrides, plain
 from raydrive.sim.errors import InputError
 from raydrive.sim.rewards import Terms
-from raydrive.sim.task import mirror_for, without_mirror
+from raydrive.sim.task import why_no_mirror, without_mirror
 
 MAX_VARIANTS = 100
 
@@ -50,11 +50,9 @@ def variants(sources: Sequence[ConfigSource], overrides: Overrides, sweep: Sweep
 
 def like_for_like(named: dict[str, Config], terms: Terms | None) -> tuple[dict[str, Config], list[str]]:
     """If any config cannot learn from mirror images, none does. The notes say so, if that changes anything."""
-    unable = [name for name, config in named.items() if mirror_for(for_practice(config), terms) is None]
-    if not (unable and any(config.learner.mirror for config in named.values())):
-        return named, []
-    note = (
-        f"learner.mirror is off in every config, to compare like with like: {unable[0]} "
-        "has a reward term of your own or asymmetric sensors, so it cannot learn from mirror images."
-    )
-    return {name: without_mirror(config) for name, config in named.items()}, [note]
+    if any(config.learner.mirror for config in named.values()):
+        for name, config in named.items():
+            if reason := why_no_mirror(for_practice(config), terms):
+                note = f"learner.mirror is off in every config, to compare like with like. In {name}, {reason}."
+                return {name: without_mirror(config) for name, config in named.items()}, [note]
+    return named, []
