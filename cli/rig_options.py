@@ -44,13 +44,14 @@ MinRange = Annotated[float | None, _reading(help="Metres. Nearer readings are no
 MaxRange = Annotated[float | None, _reading(help="Metres. Readings this far or farther mean nothing in range.")]
 Beam = Annotated[float, _reading(help="The width of each sensor's cone, in degrees.")]
 Mask = Annotated[str | None, _reading(help="Spans of degrees where a lidar sees its own robot: 170:190,85:95.")]
+Mount = Annotated[str | None, _reading(help="Where a lidar stands, in metres ahead and left of the centre: 0.1,0.")]
 
 
 def reading_from(given: dict[str, Any]) -> "Reading":
     """`given` holds a command's parameters, by name."""
     from raydrive.hil import Reading
 
-    same = {name: given[name] for name in ("format", "unit", "columns", "angles", "pattern", "zero", "mask")}
+    same = {name: given[name] for name in ("format", "unit", "columns", "angles", "pattern", "zero", "mask", "mount")}
     return Reading(**same, min_range_m=given["min_range"], max_range_m=given["max_range"], beam_deg=given["beam"])
 
 

@@ -14,6 +14,7 @@ from .protocol import AT_REST, Info, Pose, Twist, Velocity
 if TYPE_CHECKING:  # A probe needs no onnxruntime.
     from raydrive.agent.policy import Policy
 
+MAX_BEAMS = 8192  # Of a lidar. A policy has fewer channels, and reads the nearest beam in each.
 TOO_SLOW = 2.5  # A device whose period is over so many of the policy's cannot be driven by it.
 
 
@@ -24,6 +25,8 @@ class Rig(NamedTuple):
     angles_deg: tuple[float, ...] | None  # None if the user has not said.
     min_range_m: float
     beam_deg: float = 0.0
+    # Where a lidar stands, as (x_m ahead, y_m left) from the robot's centre. Unset, its sensors are the policy's.
+    mount_m: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, info: Info) -> Self:
@@ -32,8 +35,8 @@ class Rig(NamedTuple):
 
     @property
     def is_lidar(self) -> bool:
-        """It has a channel for each degree."""
-        return self.channels == 360
+        """An early recording of a lidar has no mount, but a channel for each degree."""
+        return self.mount_m is not None or self.channels == 360
 
 
 class Fields(NamedTuple):

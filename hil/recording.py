@@ -14,17 +14,19 @@ from raydrive.sim.errors import InputError, check_version
 from raydrive.sim.files import check_writable
 from raydrive.sim.pilot import ACTIONS, STOP
 
-from .devices import Rig
+from .devices import MAX_BEAMS, Rig
 from .formats.fields import split
+from .formats.options import MAX_MOUNT_M
 from .protocol import Velocity
 
 FORMAT_VERSION = 1
-MAX_ROW_BYTES = 65_536
+MAX_ROW_BYTES = 2**18
 RANGE = "range_m@"  # Followed by the channel's angle, or by "?" and its number.
 COLUMNS = (
     *("format_version", "time_s", "action", "stop", "armed", "forward_mm_s", "right_mm_s", "turn_mrad_s"),
     *("latency_us", *(f"q_{name}" for name in ACTIONS), "reflex", "bare", "min_range_m", "beam_deg"),
 )
+MOUNT = ("mount_x_m", "mount_y_m")  # Only a lidar has these.
 # Why a row's action is stop. The guard's are the policy's own affair; the others would have stopped any policy.
 GUARD, STALE, LATCHED, PROBE = "guard", "stale", "latched", "probe"
 NO_Q = np.full(len(ACTIONS), np.nan, np.float32)
@@ -44,10 +46,11 @@ class Recorder:
             [f"{angle:g}" for angle in rig.angles_deg] if rig.angles_deg else [f"?{k + 1}" for k in range(rig.channels)]
         )
         settings = f"{self._reflex:d},{not takes_velocity:d},{rig.min_range_m:g},{rig.beam_deg:g}"
+        settings += "".join(f",{metres:.9g}" for metres in rig.mount_m or ())
         self._row = f"{FORMAT_VERSION},%.6f,%d,%s,%d,%d,%d,%d,%.1f{',%.6g' * len(ACTIONS)},{settings}"
         self._row += ",%.6g" * rig.channels + "\n"
         self._no_scan = [math.nan] * rig.channels
-        self._header = ",".join([*COLUMNS, *(RANGE + name for name in names)]) + "\n"
+        self._header = ",".join([*COLUMNS, *(MOUNT if rig.mount_m else ()), *(RANGE + name for name in names)]) + "\n"
 
     def add(
         self,
@@ -103,8 +106,8 @@ class Recording:
         version = settings["format_version"].removesuffix(".0")
         check_version(name, int(version) if version.isdecimal() and len(version) < 9 else version, FORMAT_VERSION)
         self._width, self._ranges = len(header), [k for k, column in enumerate(header) if column.startswith(RANGE)]
-        if not 0 < len(self._ranges) <= MAX_CHANNELS:
-            raise InputError(f"{name} must have from 1 to {MAX_CHANNELS} columns named {RANGE}ANGLE.")
+        if not 0 < len(self._ranges) <= (most := MAX_BEAMS if MOUNT[0] in header else MAX_CHANNELS):
+            raise InputError(f"{name} must have from 1 to {most} columns named {RANGE}ANGLE.")
         try:
             self._places = [header.index(column) for column in ("time_s", "action", "stop")]
             self.rig = _rig([header[k].removeprefix(RANGE) for k in self._ranges], settings)
@@ -145,4 +148,7 @@ def _rig(names: list[str], settings: dict[str, str]) -> Rig:
     min_range_m, beam_deg = float(settings["min_range_m"]), float(settings["beam_deg"])
     if not (0 < min_range_m <= 60 and 0 <= beam_deg <= 90 and all(abs(angle) <= 360 for angle in angles or ())):
         raise ValueError("an angle or a range is out of bounds")
-    return Rig(len(names), angles, min_range_m, beam_deg)
+    mount_m = (float(settings[MOUNT[0]]), float(settings[MOUNT[1]])) if MOUNT[0] in settings else None
+    if mount_m and not (angles and math.hypot(*mount_m) <= MAX_MOUNT_M):
+        raise ValueError("the lidar's mount is out of bounds")
+    return Rig(len(names), angles, min_range_m, beam_deg, mount_m)

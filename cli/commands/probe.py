@@ -48,6 +48,7 @@ def command(
     max_range: rig.MaxRange = None,
     beam: rig.Beam = 0.0,
     mask: rig.Mask = None,
+    mount: rig.Mount = None,
 ) -> None:
     """List the serial ports, or show what the host reads from a port or a file. It never arms the motors."""
     given = dict(locals())

@@ -53,6 +53,7 @@ def command(
     max_range: rig.MaxRange = None,
     beam: rig.Beam = 0.0,
     mask: rig.Mask = None,
+    mount: rig.Mount = None,
 ) -> None:
     """Run a policy against the simulator, a serial port or a file."""
     given = dict(locals())

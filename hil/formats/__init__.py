@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .parser import Parser
 
-# Bytes are recognised in this order. Text comes last, because it has no checksum.
+# Bytes are recognised in this order. Those with no checksum come last.
 FORMATS = {
     "ld06": "ld06:Ld06Parser",
     "native": "native:NativeParser",
+    "rplidar": "rplidar:RplidarParser",
     "text": "text:TextParser",
 }
 

@@ -2,17 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable
 
 import numpy as np
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError
 
-from ..devices import Rig
+from .lidar import CHANNELS, LidarParser, nearest_by_channel
 from .options import Reading
-from .parser import Parser
-from .returns import to_ranges
 
 HEADER = b"\x54\x2c"
 PACKET = np.dtype(
@@ -27,10 +24,10 @@ PACKET = np.dtype(
     ]
 )
 SIZE = PACKET.itemsize
-CHANNELS = 360  # One for each degree.
-MIN_RANGE_M = 0.05  # Nearer returns are usually the robot's own frame.
 MAX_PACKETS_A_TURN = 400  # Ten times the usual number: the motor has stalled.
 REMEMBERED_TURNS = 4
+CLOCK_WRAPS_MS = 30_000
+GAP_MS = 250  # Packets come every 3 ms. Those on each side of such a gap belong to different turns.
 _AS_HEX = re.compile(rb"54(?:[\s,:]*|,?\s*0x|\\x)2c(?:(?:[\s,:]*|,?\s*0x|\\x)[0-9a-f]{1,2}+){45}", re.IGNORECASE)
 
 
@@ -56,31 +53,27 @@ def _spans_a_few_degrees(packet: bytes) -> bool:
     return start <= 36_000 and (end - start) % 36_000 <= 3000
 
 
-class Ld06Parser(Parser):
-    """`frames` and `bad_frames` count packets. `period_s` is the lidar's own measure of its latest turn."""
+def _gap_s(before_ms: int | None, after_ms: int) -> float:
+    """0 if there is none. A clock that steps back a little has not wrapped: a turn has come again."""
+    gap_ms = 0 if before_ms is None else (after_ms - before_ms) % CLOCK_WRAPS_MS
+    return gap_ms / 1000 if GAP_MS < gap_ms < CLOCK_WRAPS_MS - 1000 else 0.0
+
+
+class Ld06Parser(LidarParser):
+    """`frames` and `bad_frames` count packets. `period_s` is the lidar's own measure of its latest turn and any gap."""
 
     baud = 230_400
 
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        reading.refuse_unused("a lidar", "mask", "min_range_m", "max_range_m", "angles")
-        self.min_range_m = reading.min_range_m or MIN_RANGE_M
-        self._reach_m = reading.max_range_m or np.inf
-        if reading.angles and reading.angles.partition(":")[2].strip() not in ("1", "-1"):
-            raise InputError(
-                "For a lidar, --angles is FIRST:1, where its zero points, or FIRST:-1 if it is upside down."
-            )
-        self.angles_deg = reading.angles_for(CHANNELS) or tuple(map(float, range(CHANNELS)))
-        self._masked = np.zeros(CHANNELS, bool)
-        for start, end in reading.masked_spans:
-            self._masked |= np.subtract(self.angles_deg, start) % 360 <= (end - start) % 360
         self._tail = b""
         self._skipped = 0  # Bytes since the last good packet.
         self._turn: list[bytes] = []
         self._whole = False  # The turn in hand was seen from its start.
         self._angle = 0
         self._turns: deque[bytes] = deque(maxlen=REMEMBERED_TURNS)
-        self._blind = ""  # Why the newest turn shows nothing.
+        self._clock_ms: int | None = None
+        self._scanned_ms: int | None = None
         self._head = b""  # The first bytes, until a packet has come.
 
     @staticmethod
@@ -91,12 +84,6 @@ class Ld06Parser(Parser):
         lidar.feed(data)
         # One byte of checksum passes by chance now and then, so packets must make up a fair share of the data.
         return lidar.frames > len(data) / 200
-
-    def describe(self, channels: int) -> Rig:
-        return Rig(channels, self.angles_deg, self.min_range_m)
-
-    def explain_unknown(self, channels: Iterable[int]) -> str:
-        return self._blind
 
     def feed(self, chunk: bytes) -> list[Floats]:
         if not self.frames:
@@ -131,7 +118,10 @@ class Ld06Parser(Parser):
 
     def _gather(self, packet: bytes) -> list[Floats]:
         angle, scans = packet[4] | packet[5] << 8, []
-        if angle < self._angle:
+        before_ms, self._clock_ms = self._clock_ms, packet[44] | packet[45] << 8
+        if _gap_s(before_ms, self._clock_ms):
+            self._turn, self._whole = [], False
+        elif angle < self._angle:
             scans = [self._scan()] if self._whole else []
             self._turn, self._whole = [], True
         elif len(self._turn) >= MAX_PACKETS_A_TURN:
@@ -142,19 +132,15 @@ class Ld06Parser(Parser):
 
     def _scan(self) -> Floats:
         packets = np.frombuffer(turn := b"".join(self._turn), PACKET)
-        self.period_s = 360 / max(int(packets["speed_deg_s"][-1]), 1)
-        scan = np.full(CHANNELS, np.nan, np.float32)
+        before_ms, self._scanned_ms = self._scanned_ms, int(packets["ms"][-1])
+        self.period_s = _gap_s(before_ms, self._scanned_ms) or 360 / max(int(packets["speed_deg_s"][-1]), 1)
         repeated = turn in self._turns  # Each packet holds the lidar's clock, so no living turn is like another.
         self._turns.append(turn)
         if repeated:
             self._blind = "The lidar repeats the same turn, timestamps and all, so its data is stale. Restart it."
-            return scan
+            return np.full(CHANNELS, np.nan, np.float32)
         start, points = packets["start"].astype(np.int64)[:, None], packets["points"].ravel()
         hundredths = start + (packets["end"][:, None] - start) % 36_000 * np.arange(12) // 11
         channels = (hundredths.ravel() + 50) // 100 % CHANNELS
         metres = points["mm"] * np.float32(0.001)
-        ranges_m, covered = to_ranges(metres, points["intensity"], self._masked[channels], self.min_range_m)
-        self._blind = "The lidar sees almost nothing beyond its own robot, so it may be covered." if covered else ""
-        np.fmin.at(scan, channels, ranges_m)
-        scan[scan >= self._reach_m] = np.inf
-        return scan
+        return nearest_by_channel(channels, self._ranges(channels, metres, points["intensity"]))

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +13,7 @@ from raydrive.sim.errors import InputError
 from . import FORMATS
 
 Unit = Literal["mm", "cm", "m"]
+MAX_MOUNT_M = 5.0
 METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 
 
@@ -28,6 +31,7 @@ class Reading:
     max_range_m: float | None = None  # A reading this far or farther means that nothing is in range.
     beam_deg: float = 0.0
     mask: str | None = None  # "170:190,85:95": clockwise spans in which a lidar sees its own robot.
+    mount: str | None = None  # "0.1,-0.05": where a lidar stands, in metres ahead and left of the robot's centre.
 
     def __post_init__(self) -> None:
         if self.unit is not None and self.unit not in METRES:
@@ -66,11 +70,35 @@ class Reading:
         return tuple((first + step * k) % 360 for k in range(count))
 
     @property
-    def masked_spans(self) -> list[tuple[float, float]]:
+    def facing(self) -> tuple[float, int] | None:
+        """For a lidar, where its zero points, and -1 if it is upside down."""
+        if not self.angles:
+            return None
+        first, _, sense = self.angles.partition(":")
+        if sense.strip() not in ("1", "-1"):
+            raise InputError(
+                "For a lidar, --angles is FIRST:1, where its zero points, or FIRST:-1 if it is upside down."
+            )
+        return _degrees("--angles", [first])[0], int(sense)
+
+    @property
+    def mount_m(self) -> tuple[float, float] | None:
+        if self.mount is None:
+            return None
+        with suppress(ValueError):
+            ahead_m, left_m = map(float, re.split(r"[,;\s]+", self.mount.strip(" ()[]")))
+            if math.hypot(ahead_m, left_m) <= MAX_MOUNT_M:
+                return ahead_m, left_m
+        raise InputError(
+            f"--mount is X,Y: the lidar's place in metres ahead and left of the robot's centre, up to "
+            f"{MAX_MOUNT_M:g}. An example is 0.1,-0.05, but not {self.mount!r}."
+        )
+
+    def masked(self, angles_deg: Sequence[float]) -> list[bool]:
         spans = [_degrees("--mask", span.split(":")) for span in self.mask.split(",")] if self.mask else []
         if any(len(span) != 2 for span in spans):
             raise InputError(f"--mask takes clockwise spans of degrees, such as 170:190,85:95, not {self.mask!r}.")
-        return [(start, end) for start, end in spans]
+        return [any((angle - start) % 360 <= (end - start) % 360 for start, end in spans) for angle in angles_deg]
 
 
 def _degrees(option: str, words: list[str]) -> list[float]:

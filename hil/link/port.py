@@ -99,6 +99,17 @@ class Port:
         except OSError as error:
             raise self._lost(error) from None
 
+    def hold_dtr(self, on: bool) -> None:
+        """Set DTR, and leave it so after the port is closed. A port that has no such wire is left as it is."""
+        with contextlib.suppress(OSError, SettingsError):
+            self._serial.dtr = on
+            if self._fd is not None:
+                import termios
+
+                settings = termios.tcgetattr(self._fd)
+                settings[2] &= ~termios.HUPCL
+                termios.tcsetattr(self._fd, termios.TCSANOW, settings)
+
     def close(self) -> None:
         self._fd = None
         with contextlib.suppress(OSError):

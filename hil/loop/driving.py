@@ -17,7 +17,7 @@ from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.pilot import STOP
 
 from ..advice import for_rate, recipe_of
-from ..beams import BeamMap, list_angles, map_beams
+from ..beams import BeamMap, LidarMap, list_angles, map_beams
 from ..controller import Controller, require_rig_inputs
 from ..devices import Ended, Motors, NoMotors, Rig, Sample, Sensors
 from ..recording import GUARD, LATCHED, NO_Q, STALE, Recorder
@@ -96,7 +96,7 @@ class Loop:
         self._policy, self._recipe, self._recorder, self._remote = policy, recipe_of(policy), recorder, remote
         self._reflex, self._real_time, self._notify = reflex, real_time, notify
         self._controller = Controller(policy, reflex=reflex)
-        self._beams: BeamMap | None = None
+        self._beams: BeamMap | LidarMap | None = None
         self._rig: Rig | None = None
         self._stopped_for = ""  # The cause of the stop that is going on, which may yet latch.
         self._told_rate = self._told_latch = self._recorded_latch = False
@@ -248,9 +248,10 @@ class Loop:
                 f"Say where the {rig.channels} sensors point, in degrees clockwise from ahead: "
                 "--angles 0,45,-45,... or --angles FIRST:STEP or --angles even."
             )
-        self._beams = map_beams(rig.angles_deg, rig.beam_deg, self._policy.spec, self._recipe)
+        self._beams = map_beams(rig, self._policy.spec, self._recipe)
+        min_range_m = self._beams.min_range_m if isinstance(self._beams, LidarMap) else rig.min_range_m
         self._controller = Controller(
-            self._policy, reflex=self._reflex, min_range_m=rig.min_range_m, reverses=self._motors.takes_velocity
+            self._policy, reflex=self._reflex, min_range_m=min_range_m, reverses=self._motors.takes_velocity
         )
         self._rig = rig
         if self._recorder:

@@ -12,6 +12,7 @@ from ..devices import TOO_SLOW, Sample, Sensors
 
 STALE_PERIODS = 3
 SLOW = 1.25  # Times the policy's period. From here on it is worth telling.
+LONGEST_GAP_PERIODS = 1000  # A file's clock may leap by years.
 _JUDGED_GAPS = 5
 
 
@@ -24,15 +25,26 @@ class Pace:
     def __init__(self, sensors: Sensors, period_s: float, real_time: bool = False) -> None:
         self._sensors, self._period_s, self._real_time = sensors, period_s, real_time
         self._due = perf_counter()
+        self._waiting: deque[Sample] = deque()
+        self._last_s: float | None = None
 
     def next_sample(self) -> Sample:
         """It has no scan if the data is stale."""
         if self._real_time:
             self._due = max(self._due + self._period_s, perf_counter())
             time.sleep(max(self._due - perf_counter(), 0))
-        while not (samples := self._sensors.read(self._period_s)):  # A board in lockstep is only slow to answer.
-            pass
-        return samples[-1]
+        while not self._waiting:  # A board in lockstep is only slow to answer.
+            for sample in self._sensors.read(self._period_s)[-1:]:
+                self._waiting += [*self._missed_before(sample), sample]
+        return self._waiting.popleft()
+
+    def _missed_before(self, sample: Sample) -> list[Sample]:
+        """A gap in a file is as it would have been live. A recording of a run has its own rows for that."""
+        last_s, self._last_s = self._last_s, sample.time_s
+        if last_s is None or sample.time_s is None or sample.recorded_action is not None:
+            return []
+        periods = min(math.ceil((sample.time_s - last_s) / self._period_s - 1e-6), LONGEST_GAP_PERIODS)
+        return [Sample(None, last_s + k * self._period_s) for k in range(STALE_PERIODS, periods)]
 
 
 class LivePace(Pace):

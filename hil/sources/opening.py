@@ -11,6 +11,7 @@ from ..formats.options import Reading
 from ..link.port import USUAL_BAUD, Port, PortSettings
 from .board import BoardSource
 from .replay import ReplaySource
+from .rplidar import RplidarSource
 from .stream import StreamSource
 
 
@@ -36,7 +37,8 @@ def open_port(
             parser = parser_for(reading.format)(reading)
             motors = opened(commands) if commands else None
             sensors = opened(settings, parser.baud or USUAL_BAUD)
-            source = StreamSource(sensors, parser, motors or (sensors if parser.takes_commands else None))
+            kind = RplidarSource if reading.format == "rplidar" else StreamSource
+            source = kind(sensors, parser, motors or (sensors if parser.takes_commands else None))
         on_failure.pop_all()
     return source
 
