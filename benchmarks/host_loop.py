@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from raydrive.agent.policy import Policy
-from raydrive.hil import BoardServer, PortSettings, SimSource, drive, open_replay
+from raydrive.hil import BoardServer, Controller, PortSettings, SimSource, drive, open_replay
 from raydrive.hil.devices import DISARMED
 from raydrive.hil.link.port import Port
 from raydrive.hil.protocol import State
 from raydrive.hil.sources.board import BoardSource
+from raydrive.hil.sources.simulated import SimulatedRobot
 from raydrive.sim.pilot import Inputs
 
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
@@ -49,6 +50,23 @@ def bare_call_us(policy):
         policy.session.run(["q"], feed)
         times.append(time.perf_counter() - start)
     return 1e6 * statistics.median(times)
+
+
+def act_in_bare_calls(policy):
+    """`Controller.act` on the scans of an episode that it drives, each round beside its own bare calls."""
+    controller, robot, scans = Controller(policy), SimulatedRobot(policy.config, 0), []
+    while len(scans) < STEPS and not robot.outcome:
+        scans.append(robot.scan.copy())
+        controller.act(robot.scan)
+        robot.step(controller.velocity)
+    for _ in range(ROUNDS):
+        controller.reset()
+        times = []
+        for scan in scans:
+            start = time.perf_counter()
+            controller.act(scan)
+            times.append(time.perf_counter() - start)
+        yield 1e6 * statistics.median(times) / bare_call_us(policy)
 
 
 def from_memory(policy):
@@ -91,17 +109,19 @@ def host_work(name):
     print(
         f"{name}: a bare onnxruntime call takes {bare_call_us(policy):.1f} us, or {woken_call_us(policy):.1f} on waking"
     )
+    print(f"  Controller.act takes {statistics.median(act_in_bare_calls(policy)):.1f} bare calls")
     show("bytes in to bytes out, back to back", policy, from_memory(policy))
     with BoardServer(policy.config, lockstep=True) as server:
         options = "--port", server.port, "--arm", "--steps", str(STEPS)
         show("run --port, lockstep on a pseudo-terminal", policy, through_command(name, *options))
+    print(f"  run --port, from its start to its first command: {statistics.median(start_up_s(name)):.2f} s")
 
 
-def start_up_s():
-    with BoardServer(lockstep=True) as server:
+def start_up_s(name):
+    with BoardServer(Policy.load(name).config, lockstep=True) as server:
         for _ in range(ROUNDS):
             session, start = server.board.interlock.session, time.perf_counter()
-            command = [*COMMAND, "run", "classic", "--port", server.port, "--arm", "--steps", "50"]
+            command = [*COMMAND, "run", name, "--port", server.port, "--arm", "--steps", "50"]
             with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
                 while server.board.interlock.session == session or server.board.interlock.state is State.IDLE:
                     time.sleep(0.002)
@@ -129,8 +149,7 @@ def replay():
 
 
 if __name__ == "__main__":
-    for policy_name in sys.argv[1:] or ["classic"]:
+    for policy_name in sys.argv[1:] or ["classic", "rover"]:
         host_work(policy_name)
-    print(f"run --port, from its start to its first command: {statistics.median(start_up_s()):.2f} s")
     real_time()
     replay()

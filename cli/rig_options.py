@@ -30,6 +30,7 @@ PortName = Annotated[str | None, Option("--port", help="A serial port, a pyseria
 Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, or bytes captured from a port.")]
 CommandPort = Annotated[str | None, _link(help="A second port for the motors, beside a lidar.")]
 CommandBaud = Annotated[int | None, _link(min=50, max=100_000_000, help="For --command-port. 115200 if unset.")]
+VelocityLines = Annotated[bool, _link("--velocity-lines", help="Send a sketch velocities, in place of 0 to 4.")]
 Baud = Annotated[int | None, _link(min=50, max=100_000_000, help="If unset, 115200, or a lidar's own rate.")]
 Dtr = Annotated[bool, _link(help="A Pico needs DTR on. Some ESP boards need it off.")]
 Rts = Annotated[bool, _link(help="Some ESP boards need RTS off.")]
@@ -72,4 +73,5 @@ def open_source(given: dict[str, Any]) -> "Sensors":
         return open_replay(given["replay"], reading)
     pins = given["dtr"], given["rts"], given["timeout"]
     commands = PortSettings(given["command_port"], given["command_baud"], *pins) if given.get("command_port") else None
-    return open_port(PortSettings(given["port"], given["baud"], *pins), reading, commands)
+    port = PortSettings(given["port"], given["baud"], *pins)
+    return open_port(port, reading, commands, velocity_lines=given.get("velocity_lines", False))

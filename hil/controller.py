@@ -4,16 +4,20 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from raydrive.agent.policy import Policy
 from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.errors import InputError
-from raydrive.sim.pilot import Fault, Pilot, Reflex
+from raydrive.sim.pilot import Fault, Pilot, Reflex, Spec
 from raydrive.sim.pilot.actions import HOLD
 from raydrive.sim.pilot.tables import Limits
 
 from .protocol import AT_REST
+
+SAME_REFRESH = 1.02  # The wire rounds times, so a refresh within this factor of the policy's is no slower.
+_REFLEXES, _FAULTS = tuple(Reflex), tuple(Fault)
 
 
 class Controller:
@@ -21,6 +25,7 @@ class Controller:
 
     `min_range_m` is the rig's own minimum range, if it differs from the policy's. With `reflex`, a steering vehicle
     takes only actions that keep it clear of what it has lately seen. Without `reverses`, the reflex never backs out.
+    The reflex allows for the rig's `refresh_s` if that is slower than the policy's, and for the `limits` of its motors.
     """
 
     def __init__(
@@ -31,8 +36,9 @@ class Controller:
         min_range_m: float | None = None,
         reverses: bool = True,
         limits: Limits = None,
+        refresh_s: float = 0.0,
     ) -> None:
-        self.policy, self.spec, self.period_s = policy, policy.spec, policy.spec.period_s
+        self.policy, self.spec, self.period_s = policy, _slowed(policy.spec, refresh_s), policy.spec.period_s
         self.pilot = Pilot(self.spec, reflex=reflex, min_range_m=min_range_m, reverses=reverses, limits=limits)
         self._q: Floats = np.full((1, self.spec.stop), np.nan, np.float32)
         self._halt, self._on_the_wire = np.array([self.spec.stop]), self.pilot.on_the_wire.tolist()
@@ -41,9 +47,8 @@ class Controller:
         self._binding, obs = policy.session.io_binding(), self.pilot.obs
         self._binding.bind_input("obs", "cpu", 0, np.float32, obs.shape, obs.ctypes.data)
         self._binding.bind_output("q", "cpu", 0, np.float32, self._q.shape, self._q.ctypes.data)
-        # Kernels load on their first call, and that wait must not fall on a robot's first scan.
-        self.observe(np.full((1, self.spec.sensors.count), np.inf, np.float32))
-        self.command()
+        load_kernels(self.pilot)
+        self.policy.session.run_with_iobinding(self._binding)  # Its first call is slow too.
         self.reset()
 
     @classmethod
@@ -99,12 +104,14 @@ class Controller:
     @property
     def reflex(self) -> Reflex:
         """What the reflex did with the latest decision."""
-        return Reflex(self.pilot.did.item())
+        did: int = self.pilot.did.item()
+        return _REFLEXES[did]
 
     @property
     def fault(self) -> Fault:
         """Whether the readings have failed to follow the commands."""
-        return Fault(self.pilot.fault.item())
+        fault: int = self.pilot.fault.item() if self.pilot.nearby else Fault.SOUND
+        return _FAULTS[fault]
 
     @property
     def points_m(self) -> Doubles:
@@ -121,6 +128,18 @@ class Controller:
     def dead(self) -> list[int]:
         """The channels that have been unknown for too long."""
         return [int(channel) for channel in np.flatnonzero(self.pilot.dead)]
+
+
+def load_kernels(pilot: Pilot) -> None:
+    """Kernels load, or are compiled, on their first call. That wait must not fall on a robot's first scan."""
+    pilot.observe(np.full((1, pilot.spec.sensors.count), np.inf, np.float32))
+    pilot.command(np.zeros((1, pilot.spec.stop), np.float32))
+
+
+def _slowed(spec: Spec, refresh_s: float) -> Spec:
+    if not spec.steers or refresh_s <= SAME_REFRESH * max(spec.sensors.refresh_s, spec.period_s):
+        return spec
+    return replace(spec, sensors=replace(spec.sensors, refresh_s=refresh_s))
 
 
 def require_rig_inputs(policy: Policy) -> None:

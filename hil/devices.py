@@ -27,11 +27,13 @@ class Rig(NamedTuple):
     beam_deg: float = 0.0
     # Where a lidar stands, as (x_m ahead, y_m left) from the robot's centre. Unset, its sensors are the policy's.
     mount_m: tuple[float, float] | None = None
+    refresh_s: float = 0.0  # The time in which every channel is measured once, if it is known.
 
     @classmethod
     def of(cls, info: Info) -> Self:
         # A reading of 0 m is no distance, whatever minimum the board declares.
-        return cls(len(info.angles_deg), info.angles_deg, max(info.min_range_mm, 1) / 1000)
+        min_range_m, refresh_s = max(info.min_range_mm, 1) / 1000, max(info.refresh_ms / 1000, info.period_s)
+        return cls(len(info.angles_deg), info.angles_deg, min_range_m, refresh_s=refresh_s)
 
     @property
     def is_lidar(self) -> bool:
@@ -46,6 +48,16 @@ class Fields(NamedTuple):
     others: list[str]  # Those that are not ranges.
 
 
+class Recorded(NamedTuple):
+    """What a recorded run did with a scan."""
+
+    action: int
+    velocity: Velocity
+    armed: bool  # The motors were given that velocity.
+    latched: bool
+    restarted: bool  # The run had just been armed again, and had forgotten its past.
+
+
 class Sample(Struct, gc=False):
     """What the sensors knew at one moment."""
 
@@ -55,8 +67,7 @@ class Sample(Struct, gc=False):
     progress: float | None = None  # The paper's 17th input.
     pose: Pose | None = None  # (x_m, y_m, yaw_rad) by odometry: y is to the left, and yaw is anticlockwise.
     measured: Twist | None = None  # The velocity by odometry, as (forward_m_s, yaw_rad_s).
-    recorded_action: int | None = None  # In a recording, what was done on this scan,
-    recorded_latch: bool = False  # and whether that run was latched.
+    recorded: Recorded | None = None
 
 
 class Setpoint(Struct, frozen=True, gc=False):
@@ -98,6 +109,7 @@ class Motors(Device, ABC):
 
     needs_arming = True  # False only if nothing real can move.
     takes_velocity = True  # False if the wire carries the action alone.
+    limits: Velocity | None = None  # What the device clamps each part of a velocity to, if it does.
     latches_itself = False  # True if it keeps the protocol's watchdog, and reports that in `tripped`.
     tripped = ""  # What the device says is holding its motors stopped.
     encoded = 0.0  # `perf_counter` when the last setpoint's bytes were ready, if the device notes it.
@@ -115,8 +127,8 @@ class NoMotors(Motors):
 
     needs_arming = False
 
-    def __init__(self, takes_velocity: bool = True) -> None:
-        self.takes_velocity = takes_velocity
+    def __init__(self, takes_velocity: bool = True, limits: Velocity | None = None) -> None:
+        self.takes_velocity, self.limits = takes_velocity, limits
 
     def send(self, setpoint: Setpoint) -> None:
         pass
@@ -128,10 +140,11 @@ class Sensors(Device, ABC):
     rig: Rig | None = None
     live = True  # Scans come by the wall clock, and go stale. False if each waits for the last to be answered.
     gives_progress = False  # Only the simulator has the paper's 17th input.
+    whole_mm = False  # Its ranges are already rounded as on the wire.
     frames = bad_frames = 0
     problem = ""  # What was wrong with a bad frame.
     passed: int | None = None  # In a simulated world, the obstacles passed,
-    outcome: str | None = None  # and how the episode ended: crashed, finished or out_of_time.
+    outcome: str | None = None  # and how the episode ended: crashed, finished, stuck or out_of_time.
 
     @abstractmethod
     def read(self, timeout_s: float) -> list[Sample]:

@@ -1,35 +1,50 @@
 """Recordings: plain CSV, one row for each command, written as it goes so that a kill loses one row at most."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
-from raydrive.sim.arrays import Floats
+from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.config.sensors import MAX_CHANNELS
 from raydrive.sim.errors import InputError, check_version
 from raydrive.sim.files import check_writable
-from raydrive.sim.pilot import ACTIONS, STOP
+from raydrive.sim.pilot import ACTIONS, STOP, Fault, Reflex
 
-from .devices import MAX_BEAMS, Rig
+from .devices import MAX_BEAMS, Recorded, Rig, Sample
 from .formats.fields import split
 from .formats.options import MAX_MOUNT_M
-from .protocol import Velocity
+from .protocol import AT_REST, Velocity
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_ROW_BYTES = 2**18
-RANGE = "range_m@"  # Followed by the channel's angle, or by "?" and its number.
-COLUMNS = (
-    *("format_version", "time_s", "action", "stop", "armed", "forward_mm_s", "right_mm_s", "turn_mrad_s"),
-    *("latency_us", *(f"q_{name}" for name in ACTIONS), "reflex", "bare", "min_range_m", "beam_deg"),
-)
-MOUNT = ("mount_x_m", "mount_y_m")  # Only a lidar has these.
-# Why a row's action is stop. The guard's are the policy's own affair; the others would have stopped any policy.
-GUARD, STALE, LATCHED, PROBE = "guard", "stale", "latched", "probe"
-NO_Q = np.full(len(ACTIONS), np.nan, np.float32)
+RANGE, SCORE = "range_m@", "q_"  # Followed by a channel's angle, or "?" and its number; and by an action's name.
+VELOCITY = "forward_mm_s", "right_mm_s", "turn_mrad_s"
+POSE, MEASURED = ("x_m", "y_m", "yaw_rad"), ("measured_forward_m_s", "measured_yaw_rad_s")
+LIMITS = tuple(f"max_{name}" for name in VELOCITY)
+MOUNT = "mount_x_m", "mount_y_m"  # Only a lidar has these.
+# Why a row's action is stop. The first two are the policy's own affair; the others would have stopped any policy.
+REFLEX, GUARD, STALE, LATCHED, PROBE = "reflex", "guard", "stale", "latched", "probe"
+NO_POINTS = np.empty((0, 2))
+_REFLEX_WORDS, _FAULT_WORDS = ([each.name.lower() * bool(each) for each in kind] for kind in (Reflex, Fault))
+
+
+class Decision(NamedTuple):
+    """What was done about a sample. The defaults are those of a probe."""
+
+    action: int = STOP
+    stop: str = PROBE  # Why, if the action is stop.
+    armed: bool = False
+    velocity: Velocity = AT_REST
+    latency_s: float = math.nan
+    q: Floats = np.full(len(ACTIONS), np.nan, np.float32)
+    reflex: Reflex = Reflex.FOLLOWED
+    fault: Fault = Fault.SOUND
+    points_m: Doubles = NO_POINTS
+    restarted: bool = False
 
 
 class Recorder:
@@ -41,30 +56,29 @@ class Recorder:
         self.path, self._mode, self._reflex = path, "wb" if force else "xb", reflex
         self._file: BinaryIO | None = None
 
-    def start(self, rig: Rig, takes_velocity: bool) -> None:
+    def start(self, rig: Rig, takes_velocity: bool, limits: Velocity | None, actions: Sequence[str] = ACTIONS) -> None:
         names = (
             [f"{angle:g}" for angle in rig.angles_deg] if rig.angles_deg else [f"?{k + 1}" for k in range(rig.channels)]
         )
-        settings = f"{self._reflex:d},{not takes_velocity:d},{rig.min_range_m:g},{rig.beam_deg:g}"
-        settings += "".join(f",{metres:.9g}" for metres in rig.mount_m or ())
-        self._row = f"{FORMAT_VERSION},%.6f,%d,%s,%d,%d,%d,%d,%.1f{',%.6g' * len(ACTIONS)},{settings}"
-        self._row += ",%.6g" * rig.channels + "\n"
+        settings = {"reflex": self._reflex, "bare": not takes_velocity, "min_range_m": rig.min_range_m}
+        settings |= {"beam_deg": rig.beam_deg, "refresh_s": rig.refresh_s}
+        columns = {"format_version": str(FORMAT_VERSION), "time_s": "%.6f", "action": "%d", "stop": "%s", "armed": "%d"}
+        columns |= dict.fromkeys(VELOCITY, "%d") | {"latency_us": "%.1f"} | {SCORE + name: "%.6g" for name in actions}
+        columns |= {"restarted": "%d", "reflex_did": "%s", "fault": "%s", ",".join(POSE + MEASURED): "%s,%s"}
+        columns |= {name: f"{value:g}" for name, value in settings.items()}
+        columns |= {name: f"{metres:.9g}" for name, metres in zip(MOUNT, rig.mount_m or (), strict=False)}
+        columns |= {name: str(limits[k]) if limits else "" for k, name in enumerate(LIMITS)} | {"points_cm": "%s"}
+        self._header = ",".join([*columns, *(RANGE + name for name in names)]) + "\n"
+        self._row = ",".join(columns.values()) + ",%.6g" * rig.channels + "\n"
         self._no_scan = [math.nan] * rig.channels
-        self._header = ",".join([*COLUMNS, *(MOUNT if rig.mount_m else ()), *(RANGE + name for name in names)]) + "\n"
 
-    def add(
-        self,
-        time_s: float,
-        scan_m: Floats | None,
-        action: int,
-        stop: str,
-        armed: bool,
-        velocity: Velocity,
-        latency_s: float,
-        q: Floats,
-    ) -> None:
-        ranges = self._no_scan if scan_m is None else scan_m.tolist()
-        self._write(self._row % (time_s, action, stop, armed, *velocity, 1e6 * latency_s, *q.tolist(), *ranges))
+    def add(self, time_s: float, sample: Sample, did: Decision) -> None:
+        command = time_s, did.action, did.stop, did.armed, *did.velocity, 1e6 * did.latency_s, *did.q.tolist()
+        safeguards = did.restarted, _REFLEX_WORDS[did.reflex], _FAULT_WORDS[did.fault]
+        odometry = _decimals(sample.pose, len(POSE)), _decimals(sample.measured, len(MEASURED))
+        points_cm = np.rint(100 * did.points_m).astype(int).ravel().tolist() if len(did.points_m) else ()
+        ranges = self._no_scan if sample.scan_m is None else sample.scan_m.tolist()
+        self._write(self._row % (*command, *safeguards, *odometry, " ".join(map(str, points_cm)), *ranges))
 
     def close(self) -> None:
         if self._file:
@@ -81,11 +95,8 @@ class Recorder:
             raise OSError(error.errno, error.strerror, str(self.path)) from None
 
 
-class Row(NamedTuple):
-    time_s: float
-    action: int
-    stop: str
-    scan_m: Floats
+def _decimals(values: Sequence[float] | None, count: int) -> str:
+    return ",".join(str(round(value, 5)) for value in values) if values else "," * (count - 1)
 
 
 def is_recording(head: bytes) -> bool:
@@ -93,7 +104,10 @@ def is_recording(head: bytes) -> bool:
 
 
 class Recording:
-    """Reads one row at a time. `bad_rows` counts those that are damaged, or were cut short by a kill."""
+    """Reads one row at a time. `bad_rows` counts those that are damaged, or were cut short by a kill.
+
+    Version 1 lacks some columns, and is otherwise the same.
+    """
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file, self._name, self.bad_rows = file, name, 0
@@ -108,15 +122,21 @@ class Recording:
         self._width, self._ranges = len(header), [k for k, column in enumerate(header) if column.startswith(RANGE)]
         if not 0 < len(self._ranges) <= (most := MAX_BEAMS if MOUNT[0] in header else MAX_CHANNELS):
             raise InputError(f"{name} must have from 1 to {most} columns named {RANGE}ANGLE.")
+        self.actions = tuple(column.removeprefix(SCORE) for column in header if column.startswith(SCORE)) or ACTIONS
         try:
-            self._places = [header.index(column) for column in ("time_s", "action", "stop")]
+            self._places = [header.index(column) for column in ("stop", "time_s", "action", "armed", *VELOCITY)]
             self.rig = _rig([header[k].removeprefix(RANGE) for k in self._ranges], settings)
             self.reflex, self.takes_velocity = bool(float(settings["reflex"])), not float(settings["bare"])
-        except (KeyError, ValueError) as error:
+            self.limits = _limits([settings.get(column, "") for column in LIMITS])
+        except (KeyError, ValueError, OverflowError) as error:
             raise InputError(f"{name} is a damaged recording: its header or first row is wrong ({error}).") from None
-        self._first = first
+        self._optional = [
+            [header.index(column) for column in group] if set(group) <= set(header) else []
+            for group in (("restarted",), POSE, MEASURED)
+        ]
+        self._first, self._latched = first, False
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[Sample]:
         yield from self._parse(self._first)
         for line in self._lines:
             # With no line end, the last number may have lost digits.
@@ -125,17 +145,37 @@ class Recording:
             else:
                 self.bad_rows += 1
 
-    def _parse(self, cells: list[str]) -> Iterator[Row]:
+    def _parse(self, cells: list[str]) -> Iterator[Sample]:
         try:
-            time_s, action, stop = (cells[k] for k in self._places)
-            scan_m = np.array([float(cells[k] or "nan") for k in self._ranges]).clip(-1, None)
-            row = Row(float(time_s), int(float(action)), stop, np.where(scan_m > 1e6, np.inf, scan_m).astype("f4"))
-            if len(cells) != self._width or not 0 <= row.action <= STOP or not abs(row.time_s) < 1e12:
-                raise ValueError("implausible row")
+            sample = self._sample(cells)
         except (IndexError, ValueError, OverflowError):
             self.bad_rows += any(cells)
         else:
-            yield row
+            yield sample
+
+    def _sample(self, cells: list[str]) -> Sample:
+        stop, time_s, *numbers = (cells[k] for k in self._places)
+        action, armed, forward, right, turn = (int(float(number)) for number in numbers)
+        if len(cells) != self._width or not 0 <= action <= len(self.actions) or not abs(float(time_s)) < 1e12:
+            raise ValueError("implausible row")
+        scan_m = np.array([float(cells[k] or "nan") for k in self._ranges]).clip(-1, None)
+        sample = Sample(None if stop == STALE else np.where(scan_m > 1e6, np.inf, scan_m).astype("f4"), float(time_s))
+        restarted, pose, measured = (_numbers(cells, places) for places in self._optional)
+        if pose:
+            sample.pose = pose[0], pose[1], pose[2]
+        if measured:
+            sample.measured = measured[0], measured[1]
+        was_latched, self._latched = self._latched, self._latched if stop == STALE else stop == LATCHED
+        if stop != PROBE:
+            again = bool(restarted[0]) if restarted else was_latched and not self._latched
+            sample.recorded = Recorded(action, (forward, right, turn), bool(armed), self._latched, again)
+        return sample
+
+
+def _numbers(cells: list[str], places: list[int]) -> list[float]:
+    """Empty unless all are there."""
+    numbers = [float(cells[k] or "nan") for k in places]
+    return numbers if math.isfinite(sum(numbers)) else []
 
 
 def _cells(line: bytes) -> list[str]:
@@ -143,12 +183,24 @@ def _cells(line: bytes) -> list[str]:
     return [cell.strip().replace(",", ".") for cell in split(text.replace("\r", " "))]
 
 
+def _limits(cells: list[str]) -> Velocity | None:
+    if not any(cells):
+        return None
+    forward, right, turn = (int(float(cell)) for cell in cells)
+    if not all(0 <= limit <= 0xFFFF for limit in (forward, right, turn)):
+        raise ValueError("a limit is out of bounds")
+    return forward, right, turn
+
+
 def _rig(names: list[str], settings: dict[str, str]) -> Rig:
     angles = None if names[0].startswith("?") else tuple(map(float, names))
     min_range_m, beam_deg = float(settings["min_range_m"]), float(settings["beam_deg"])
+    refresh_s = float(settings.get("refresh_s") or 0)
     if not (0 < min_range_m <= 60 and 0 <= beam_deg <= 90 and all(abs(angle) <= 360 for angle in angles or ())):
         raise ValueError("an angle or a range is out of bounds")
+    if not 0 <= refresh_s <= 5000:
+        raise ValueError("the refresh is out of bounds")
     mount_m = (float(settings[MOUNT[0]]), float(settings[MOUNT[1]])) if MOUNT[0] in settings else None
     if mount_m and not (angles and math.hypot(*mount_m) <= MAX_MOUNT_M):
         raise ValueError("the lidar's mount is out of bounds")
-    return Rig(len(names), angles, min_range_m, beam_deg, mount_m)
+    return Rig(len(names), angles, min_range_m, beam_deg, mount_m, refresh_s)

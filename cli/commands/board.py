@@ -15,7 +15,8 @@ def command(
         bool, Option("--lockstep/--real-time", help="In lockstep the world waits for each command.")
     ] = False,
     fault: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Such as delay_s=0.02, flip_share=0.001 or reset_at_s=3.")
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Such as delay_s=0.02, reset_at_s=3, freeze_at_s=3 or jam_at_s=3."),
     ] = None,
     watchdog_ms: Annotated[
         int | None, Option(help="Stop this long after the last command.", show_default="250, or 2.5 periods if longer")

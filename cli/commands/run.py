@@ -39,6 +39,7 @@ def command(
     reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
     command_port: rig.CommandPort = None,
     command_baud: rig.CommandBaud = None,
+    velocity_lines: rig.VelocityLines = False,
     baud: rig.Baud = None,
     dtr: rig.Dtr = True,
     rts: rig.Rts = True,
@@ -63,12 +64,15 @@ def command(
         raise InputError("--set changes the simulated scenario, so it needs --sim.")
     if command_port and not port:
         raise InputError("--command-port drives the motors by another port's scans, so it needs --port.")
+    if velocity_lines and not port:
+        raise InputError("--velocity-lines says what a sketch is sent, so it needs --port.")
     rig.check_files_differ(replay=replay, record=record)
 
     from raydrive import hil
     from raydrive.agent.policy import Policy
-    from raydrive.hil.controller import require_rig_inputs
+    from raydrive.hil.controller import load_kernels, require_rig_inputs
     from raydrive.hil.loop.remote import on_termination
+    from raydrive.sim.pilot import Pilot
 
     loaded, remote = Policy.load(policy).with_settings(overrides), hil.Remote()
     with radar(remote, view, record, force) as window:
@@ -78,6 +82,7 @@ def command(
             source = hil.SimSource(loaded.config, seed)
         else:
             require_rig_inputs(loaded)
+            load_kernels(Pilot(loaded.spec))  # A first compile would outlast the link's timeouts.
             source = rig.open_source(given)
         if window:
             window.show(source)
@@ -107,19 +112,24 @@ def command(
 
 
 def _show(report: "Report") -> None:
-    from raydrive.sim.pilot import ACTIONS
+    from raydrive.sim.pilot import Fault, Reflex
 
-    names = (*ACTIONS, "stop")
+    names, recorded_names = (*report.action_names, "stop"), (*report.recorded_names, "stop")
     print(f"{report.steps:,} decisions, from {report.frames:,} good frames and {report.bad_frames:,} bad")
     print(", ".join(f"{name} {count:,}" for name, count in zip(names, (*report.actions, report.stops), strict=True)))
+    if report.filtered_share:
+        ways = ", ".join(f"{Reflex[way.upper()].words} {count:,}" for way, count in report.reflex.items() if count)
+        print(f"The reflex overruled the policy in {report.filtered_share:.1%} of decisions: {ways}")
     if report.steps:
         print(f"Host work for a scan: median {report.latency_us['p50']} us, p99 {report.latency_us['p99']} us")
     if report.passed is not None:
         print(f"Passed {report.passed}" + (f": {report.outcome.replace('_', ' ')}" if report.outcome else " so far"))
+    if report.fault:
+        print(f"The guard found a fault: {Fault[report.fault.upper()].words}")
     if report.latched_by:
         print(f"The motors were held stopped by {report.latched_by}")
     if report.differed is not None:
         print(f"{report.differed:,} actions differ from the recording")
     for place in report.differences[:10]:
-        then, now = names[int(place["recorded"])], names[int(place["action"])]
+        then, now = recorded_names[int(place["recorded"])], names[int(place["action"])]
         print(f"  step {place['step']}, at {place['time_s']:.2f} s: {now}, where it has {then}")

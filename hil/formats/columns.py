@@ -6,12 +6,18 @@ from collections.abc import Sequence
 from raydrive.sim.config.sensors import MAX_CHANNELS
 from raydrive.sim.errors import InputError
 
+AS_SHOWN = "fields:"  # In front of numbers, it says that a tag such as SCAN has been counted.
+
 
 class Columns:
     """`wanted` lists numbers from 1, names, and spans of either. `count` is the number of channels, or 0 if open."""
 
     def __init__(self, wanted: str | None, count: int) -> None:
-        self.wanted = [word.strip().lower() for word in wanted.strip(", ").split(",")] if wanted else []
+        wanted = (wanted or "").strip().lower()
+        self.as_shown, wanted = wanted.startswith(AS_SHOWN), wanted.removeprefix(AS_SHOWN)
+        if self.as_shown and not wanted.strip(", "):
+            raise InputError(f"--columns needs numbers after {AS_SHOWN}, such as {AS_SHOWN}2-4.")
+        self.wanted = [word.strip() for word in wanted.strip(", ").split(",")] if wanted else []
         self.count = count
         spans = [word.split("-") for word in self.wanted]
         self.by_name = bool(spans) and not any(len(span) > 1 or span[0].isdecimal() for span in spans)

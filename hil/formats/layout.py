@@ -8,7 +8,7 @@ from raydrive.sim.config.sensors import MAX_CHANNELS
 from raydrive.sim.errors import InputError
 
 from ..devices import Fields
-from .columns import Columns
+from .columns import AS_SHOWN, Columns
 from .fields import SPACES, Field, cut, separator_of, show
 from .headers import header_in
 from .names import is_counter, is_direction, is_other, is_range
@@ -68,7 +68,7 @@ class Line:
 
     def cut(self, text: str) -> list[Field]:
         fields = cut(text, self._separator, self._pattern, table=bool(self.header))
-        if self._tagged and fields and (label := fields[0].label):
+        if self.tagged and fields and (label := fields[0].label):
             rest = fields[0].text.removeprefix(label).lstrip(" :=")
             fields[:1] = Field(label), fields[0]._replace(text=rest, label="")
         return fields
@@ -95,7 +95,7 @@ class Line:
 
     def _cut_first(self, header: list[str]) -> list[Field]:
         self.header = header
-        self._tagged = _has_tag(cut(self.text, self._separator, self._pattern, table=bool(header)))
+        self.tagged = _has_tag(cut(self.text, self._separator, self._pattern, table=bool(header)))
         return self.cut(self.text)
 
     def _is_only_ragged(self, fields: Sequence[Field]) -> bool:
@@ -163,10 +163,25 @@ class Layout:
         for place in places:
             if self.slots[place].field.value is None:
                 raise self.refusal(f"has no range in field {place + 1}", "Check --columns")
+        if self.lines[0].tagged and not columns.as_shown:
+            self._refuse_two_counts(columns, places)
         chosen = set(places)
         for place, slot in enumerate(self.slots):
             slot.is_range, slot.free = place in chosen, place not in chosen
         return places
+
+    def _refuse_two_counts(self, columns: Columns, places: list[int]) -> None:
+        """Numbers may or may not count a leading tag. If both ways pick ranges, either could be a shifted rig."""
+        try:
+            others = [place + 1 for place in columns.pick([slot.name for slot in self.slots[1:]])]
+        except KeyError:
+            return
+        if others != places and all(self.slots[place].field.value is not None for place in others):
+            counted, skipped = (AS_SHOWN + ",".join(str(place + 1) for place in way) for way in (places, others))
+            raise self.refusal(
+                f"starts with {self.slots[0].field.text!r}, and --columns picks other ranges if that counts as a field",
+                f"Give --columns {counted} if you counted it, or --columns {skipped} if you did not",
+            )
 
     def _check(self) -> list[int]:
         """The places of the ranges, if nothing else on the line might be one."""

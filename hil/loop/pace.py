@@ -41,7 +41,7 @@ class Pace:
     def _missed_before(self, sample: Sample) -> list[Sample]:
         """A gap in a file is as it would have been live. A recording of a run has its own rows for that."""
         last_s, self._last_s = self._last_s, sample.time_s
-        if last_s is None or sample.time_s is None or sample.recorded_action is not None:
+        if last_s is None or sample.time_s is None or sample.recorded:
             return []
         periods = min(math.ceil((sample.time_s - last_s) / self._period_s - 1e-6), LONGEST_GAP_PERIODS)
         return [Sample(None, last_s + k * self._period_s) for k in range(STALE_PERIODS, periods)]

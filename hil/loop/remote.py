@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from raydrive.sim.arrays import Bools, Floats
+from raydrive.sim.arrays import Bools, Doubles, Floats
+from raydrive.sim.pilot import Fault, Reflex
 from raydrive.sim.pilot.actions import ActionTable
 
-from ..protocol import Velocity
+from ..protocol import Pose, Twist, Velocity
+from ..recording import NO_POINTS
 
 
 class State(NamedTuple):
@@ -22,13 +24,19 @@ class State(NamedTuple):
     ranges_m: Floats  # inf is clear, and nan is unknown.
     dead: Bools
     q: Floats | None  # None in a probe.
-    action: int  # 0 to 4, or STOP.
+    action: int  # A row of `table`, or its stop.
     velocity: Velocity
     armed: bool
     status: str
     range_m: float
     latency_s: float = math.nan  # From the scan's arrival to its answer.
     table: ActionTable | None = None  # What the actions are, unless it is a probe.
+    mounts_m: tuple[tuple[float, float], ...] = ()  # Where the policy's sensors sit, as [right, forward].
+    points_m: Doubles = NO_POINTS  # The nearby points, as [ahead, right].
+    reflex: Reflex = Reflex.FOLLOWED
+    fault: Fault = Fault.SOUND
+    pose: Pose | None = None
+    measured: Twist | None = None
 
 
 class Remote:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from raydrive.sim.pilot import ACTIONS
+from raydrive.sim.pilot import ACTIONS, Reflex
 
 MAX_DIFFERENCES = 100
 
@@ -15,8 +15,13 @@ class Report:
     frames: int = 0  # Scans received; for a lidar, packets.
     bad_frames: int = 0
     steps: int = 0  # Scans decided on.
-    stops: int = 0  # Decisions that were a stop, and stops sent for want of a scan.
+    stops: int = 0  # By the guard, by a latch, or for want of a scan. A wait for an obstacle is in `reflex`.
     actions: list[int] = field(default_factory=lambda: [0] * len(ACTIONS))  # As decided, armed or not.
+    action_names: tuple[str, ...] = ACTIONS
+    # How often the reflex overruled the policy in each way,
+    reflex: dict[str, int] = field(default_factory=lambda: {way.name.lower(): 0 for way in Reflex if way})
+    filtered_share: float = 0.0  # and in what share of the steps.
+    fault: str | None = None  # The last that the guard found: frozen or stalled.
     latency_us: dict[str, float | None] = field(default_factory=dict)  # From a scan's bytes to its command's.
     armed: bool = False
     latched_by: str | None = None  # What held the motors stopped at the end.
@@ -27,6 +32,7 @@ class Report:
     crashed: bool = False
     differed: int | None = None  # On a recording: how many actions were not the recorded ones,
     differences: list[dict[str, float]] = field(default_factory=list)  # and the first of those.
+    recorded_names: tuple[str, ...] = ()  # Of the recording's own actions.
 
 
 def percentiles(values: Collection[float], scale: float) -> dict[str, float | None]:

@@ -27,7 +27,7 @@ class Event(StrEnum):
     MOVE = auto()  # The controller chose a velocity.
     PAUSE = auto()  # It chose to stop.
     STOP = auto()  # A person said stop.
-    TRIP = auto()  # A watchdog fired, on the board or here.
+    TRIP = auto()  # A watchdog fired, on the board or here, or the guard found a fault.
     ARM = auto()  # A person said arm.
     RESTART = auto()  # The motors have cleared their own latch.
     LOSE_LINK = auto()
@@ -80,18 +80,28 @@ class Supervisor:
         if self.phase not in _ARMED and proven and self._arm:
             self._on(Event.ENABLE)
 
-    def send(self, velocity: Velocity, action: int | None) -> Setpoint:
-        """Pass a decision on to the motors, or a stop in its place. An action of None is a stop. Returns what went."""
+    def send(self, velocity: Velocity, action: int | None, waiting: bool = False) -> Setpoint:
+        """Pass a decision on to the motors, or a stop in its place. An action of None is a stop. Returns what went.
+
+        `waiting` for an obstacle never latches, even on a wire that has no way but a stop to say it.
+        """
         if moving := self.phase is Phase.MOVING:
             self._moved_until_s = self._now_s
         if action is None or not moving:
             self._on(Event.PAUSE if action is None else Event.MOVE)
             moving = self.phase is Phase.MOVING
+        if waiting and not self._motors.takes_velocity:
+            moving = False
         stop = PAUSED if self.phase in _ARMED else DISARMED
         setpoint = Setpoint(velocity, action, True) if moving else stop
         self._sent_s = self._now_s
         self._motors.send(setpoint)
         return setpoint
+
+    def distrust(self) -> None:
+        """The guard has found a fault that standing still would only hide, so real motors latch at once."""
+        if self._motors.needs_arming:
+            self._on(Event.TRIP, "the guard")
 
     def restart(self) -> bool:
         """Clear the latch if a person has asked for that. Returns whether it did."""

@@ -14,12 +14,12 @@ from raydrive.sim.arrays import Floats
 from raydrive.sim.pilot import STOP
 
 from ..beams import BeamMap
-from ..devices import DISARMED, Ended, Rig, Sensors
+from ..devices import DISARMED, Ended, Rig, Sample, Sensors
 from ..loop.remote import Remote, State
 from ..loop.report import percentiles
 from ..onboard import Standalone
 from ..protocol import AT_REST
-from ..recording import NO_Q, PROBE, Recorder
+from ..recording import Decision, Recorder
 from ..sources.board import BoardSource
 from .fitting import NoFit, fit_config
 
@@ -68,13 +68,13 @@ class Survey:
                 source.ping()
                 ping_at = now + PING_S
             samples = source.read(WAIT_S)
-            scans = [(source.time_of(sample), sample.scan_m) for sample in samples if sample.scan_m is not None]
-            for clock_s, scan in scans:
+            scans = [(source.time_of(sample), sample) for sample in samples if sample.scan_m is not None]
+            for clock_s, sample in scans:
                 if self._rig is None:
                     self._start(clock_s, recorder)
                     ends_at = time.monotonic() + seconds
                 if self._count < steps:
-                    self._add(clock_s, scan, recorder, remote)
+                    self._add(clock_s, sample, recorder, remote)
             if scans and not source.live:
                 source.motors.send(DISARMED)  # In lockstep, time passes only when a scan is answered.
             if scans and real_time and not source.live:
@@ -114,7 +114,7 @@ class Survey:
         rig = self.source.rig
         assert rig
         if recorder:
-            recorder.start(rig, self.source.motors.takes_velocity)
+            recorder.start(rig, self.source.motors.takes_velocity, self.source.motors.limits)
         if rig.angles_deg and rig.is_lidar:
             self._sectors = BeamMap(rig.angles_deg, LIDAR_SECTORS)
             rig = rig._replace(channels=len(LIDAR_SECTORS), angles_deg=LIDAR_SECTORS)
@@ -124,20 +124,21 @@ class Survey:
         self._start_s = clock_s or 0.0
         self._rig = rig
 
-    def _add(self, clock_s: float | None, scan: Floats, recorder: Recorder | None, remote: Remote) -> None:
-        assert self._rig
+    def _add(self, clock_s: float | None, sample: Sample, recorder: Recorder | None, remote: Remote) -> None:
+        assert self._rig and sample.scan_m is not None
         time_s = (clock_s or 0.0) - self._start_s
         if clock_s is not None:
             self._times_s.append(time_s)
         if recorder:
-            recorder.add(time_s, scan, STOP, PROBE, False, AT_REST, math.nan, NO_Q)
-        scan = self._sectors(scan) if self._sectors else scan
+            recorder.add(time_s, sample, Decision())
+        scan = self._sectors(sample.scan_m) if self._sectors else sample.scan_m
         valid = scan >= self._rig.min_range_m - 1e-6
         self._scans.append(shown := np.where(valid, scan, np.float32("nan")))
         self._count += 1
         self._unknown_for = (self._unknown_for + 1) * ~valid
         sensed = self._angles_deg, shown, self._unknown_for >= DEAD_SCANS
-        remote.newest = State(time_s, self._count, *sensed, None, STOP, AT_REST, False, "probing", 2.0)
+        state = State(time_s, self._count, *sensed, None, STOP, AT_REST, False, "probing", 2.0)
+        remote.newest = state._replace(pose=sample.pose, measured=sample.measured)
 
 
 def probe(

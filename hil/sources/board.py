@@ -47,7 +47,7 @@ _TRIPS = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop comma
 
 
 class BoardSource(Sensors, Motors):
-    latches_itself = True
+    latches_itself = whole_mm = True
 
     def __init__(self, port: Port) -> None:
         self.port, self.name = port, port.name
@@ -65,7 +65,7 @@ class BoardSource(Sensors, Motors):
                 "Score it with `raydrive eval POLICY --port PORT`."
             )
         self.live = not info.lockstep
-        self.rig = Rig.of(info)
+        self.rig, self.limits = Rig.of(info), info.limits
         self._oldest = min(int((2 * info.refresh_ms / 1000 + 3 * info.period_s) / AGE_STEP_S), 254)
         self._young = bytes(range(self._oldest + 1))
 

@@ -16,9 +16,16 @@ from .stream import StreamSource
 
 
 def open_port(
-    port: PortSettings | str, reading: Reading | None = None, commands: PortSettings | None = None
+    port: PortSettings | str,
+    reading: Reading | None = None,
+    commands: PortSettings | None = None,
+    *,
+    velocity_lines: bool = False,
 ) -> Sensors:
-    """A board, a sketch or a lidar. `commands` is a second port for the motors, which a lidar needs to drive."""
+    """A board, a sketch or a lidar. `commands` is a second port for the motors, which a lidar needs to drive.
+
+    With `velocity_lines`, a sketch is sent velocities even if the policy has the usual five actions.
+    """
     settings, reading = PortSettings(port) if isinstance(port, str) else port, reading or Reading()
     with ExitStack() as on_failure:
 
@@ -32,13 +39,15 @@ def open_port(
             reading.refuse_unused("a board that describes itself")
             if commands:
                 raise InputError("A second port for commands needs the --format of a lidar or of a sketch.")
+            if velocity_lines:
+                raise InputError("--velocity-lines needs the --format of a sketch or of a lidar.")
             source = BoardSource(opened(settings))
         else:
             parser = parser_for(reading.format)(reading)
             motors = opened(commands) if commands else None
             sensors = opened(settings, parser.baud or USUAL_BAUD)
             kind = RplidarSource if reading.format == "rplidar" else StreamSource
-            source = kind(sensors, parser, motors or (sensors if parser.takes_commands else None))
+            source = kind(sensors, parser, motors or (sensors if parser.takes_commands else None), velocity_lines)
         on_failure.pop_all()
     return source
 

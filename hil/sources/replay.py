@@ -9,7 +9,8 @@ from ..devices import Ended, Fields, Motors, NoMotors, Rig, Sample, Sensors
 from ..formats import guess_format, parser_for
 from ..formats.options import Reading
 from ..formats.parser import Parser
-from ..recording import LATCHED, PROBE, STALE, Recording, is_recording
+from ..protocol import Velocity
+from ..recording import Recording, is_recording
 
 CHUNK_BYTES = 65_536
 HEAD_BYTES = 8192
@@ -20,7 +21,9 @@ class ReplaySource(Sensors):
     """Streams the file, so that memory does not grow with it."""
 
     live = False
-    reflex = True  # A recording says whether its run had the reflex on.
+    reflex = True  # A recording says whether its run had the reflex on,
+    actions: tuple[str, ...] = ()  # and what its policy's actions were.
+    _limits: Velocity | None = None
 
     def __init__(self, path: Path, reading: Reading) -> None:
         self.name, self._reading = str(path), reading
@@ -36,7 +39,7 @@ class ReplaySource(Sensors):
 
     @property
     def motors(self) -> Motors:
-        return NoMotors(self._takes_velocity)
+        return NoMotors(self._takes_velocity, self._limits)
 
     @property
     def fields(self) -> Fields | None:
@@ -74,6 +77,7 @@ class ReplaySource(Sensors):
             recording = Recording(self._file, self.name)
             self.rig = self._with_angles(recording.rig)
             self.reflex, self._takes_velocity = recording.reflex, recording.takes_velocity
+            self.actions, self._limits = recording.actions, recording.limits
             return self._rows(recording)
         self.format = self._reading.format or guess_format(head)
         if self.format is None:
@@ -95,13 +99,9 @@ class ReplaySource(Sensors):
                 return
 
     def _rows(self, recording: Recording) -> Iterator[Sample]:
-        latched = False
-        for row in recording:
-            self.bad_frames = recording.bad_rows
-            if row.stop != STALE:
-                self.frames, latched = self.frames + 1, row.stop == LATCHED
-            scan_m, action = None if row.stop == STALE else row.scan_m, None if row.stop == PROBE else row.action
-            yield Sample(scan_m, row.time_s, recorded_action=action, recorded_latch=latched)
+        for sample in recording:
+            self.frames, self.bad_frames = self.frames + (sample.scan_m is not None), recording.bad_rows
+            yield sample
         self.bad_frames = recording.bad_rows
 
     def _parsed(self, parser: Parser) -> Iterator[Sample]:

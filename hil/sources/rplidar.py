@@ -34,8 +34,8 @@ def request(command: int, payload: bytes = b"") -> bytes:
 class RplidarSource(StreamSource):
     """It finds the baud rate, unless the port's settings give one."""
 
-    def __init__(self, port: Port, parser: Parser, commands: Port | None) -> None:
-        super().__init__(port, parser, commands)
+    def __init__(self, port: Port, parser: Parser, commands: Port | None, velocity_lines: bool = False) -> None:
+        super().__init__(port, parser, commands, velocity_lines)
         self._scanning = self._takes_duty = False
         self._greet()
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.config import Config
+from raydrive.sim.config.fields import bounds
 from raydrive.sim.errors import InputError
 from raydrive.sim.world import Simulator
 
@@ -40,23 +41,32 @@ class SimulatedRobot:
             return Outcome.CRASHED
         return Outcome.FINISHED if self.simulator.succeeded[0] else Outcome.OUT_OF_TIME
 
+    @property
+    def ending(self) -> str:
+        """The outcome's name. The wire has none for a stuck episode, and calls it out of time."""
+        stuck = self.outcome is Outcome.OUT_OF_TIME and self.simulator.stuck[0]
+        return "stuck" if stuck else self.outcome.name.lower()
+
 
 class SimSource(Sensors, Motors):
     name = "the simulator"
     live = needs_arming = False
-    gives_progress = True
+    gives_progress = whole_mm = True
 
     def __init__(self, config: Config, seed: int = 0) -> None:
         self.config, self.robot = config, SimulatedRobot(config, seed)
-        self.rig = Rig(config.sensors.count, config.sensors.directions_deg, config.sensors.min_range_m)
+        sensors = config.sensors
+        self.rig = Rig(
+            sensors.count, sensors.directions_deg, sensors.min_range_m, refresh_s=bounds(sensors.refresh_s)[1]
+        )
         self._velocity = AT_REST
 
     def read(self, timeout_s: float) -> list[Sample]:
         if self.frames:
             self.robot.step(self._velocity)
         self.passed = self.robot.passed
-        if outcome := self.robot.outcome:
-            self.outcome = outcome.name.lower()
+        if self.robot.outcome:
+            self.outcome = self.robot.ending
             raise Ended
         time_s, progress = self.frames * self.config.episode.period_s, self.passed / max(self.config.episode.passes, 1)
         self.frames += 1

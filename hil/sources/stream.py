@@ -1,8 +1,9 @@
-"""Devices with no protocol: a sketch that prints lines or a lidar, and motors that take one character a line."""
+"""Devices with no protocol: a sketch that prints lines or a lidar, and motors that take a line for each command."""
 
 import time
 from collections.abc import Iterable
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from raydrive.sim.errors import LinkError
 
@@ -11,20 +12,44 @@ from ..formats import guess_format
 from ..formats.parser import Parser
 from ..link.diagnosis import explain_silence
 from ..link.port import Port
+from ..protocol import Velocity
+
+if TYPE_CHECKING:  # A probe needs no onnxruntime.
+    from raydrive.agent.policy import Policy
 
 MID_LINE_S = 0.05  # Bytes that come this soon after the port opens may be the end of a line.
+_LETTERS = bytes.maketrans(b"0123456789", b"abcdefghij")
+
+
+def velocity_line(velocity: Velocity) -> bytes:
+    """Its digits are written as letters, because a sketch that knows only 0 to 4 obeys those wherever they stand."""
+    return (b"V%+06d%+06d%+06d\n" % velocity).translate(_LETTERS)
 
 
 class LineMotors(Motors):
     """With `shared`, the port is also the sensors', and they read it."""
 
-    takes_velocity = False
+    def __init__(self, port: Port, shared: bool, takes_velocity: bool) -> None:
+        self.port, self.name, self._shared, self.takes_velocity = port, port.name, shared, takes_velocity
 
-    def __init__(self, port: Port, shared: bool) -> None:
-        self.port, self.name, self._shared = port, port.name, shared
+    def check(self, policy: "Policy") -> str | None:
+        if self.takes_velocity:
+            return None
+        if not policy.spec.table.usual:
+            self.takes_velocity = True
+            return (
+                f"This policy's actions are not the usual five, so {self.name} is sent velocity lines. "
+                "A sketch that knows only 0 to 4 and S will stand still."
+            )
+        if policy.spec.vehicle.kind == "bicycle":
+            return "With 0 to 4 and S a car cannot back out. If its sketch reads velocity lines, add --velocity-lines."
+        return None
 
     def send(self, setpoint: Setpoint) -> None:
-        line = b"S\n" if setpoint.action is None else b"%d\n" % setpoint.action
+        if setpoint.action is None:
+            line = b"S\n"
+        else:
+            line = velocity_line(setpoint.velocity) if self.takes_velocity else b"%d\n" % setpoint.action
         self.encoded = perf_counter()
         self.port.write(line)
         if not self._shared:
@@ -34,9 +59,11 @@ class LineMotors(Motors):
 class StreamSource(Sensors):
     """`commands` is the port that drives the motors, which may be `port` itself."""
 
-    def __init__(self, port: Port, parser: Parser, commands: Port | None) -> None:
+    def __init__(self, port: Port, parser: Parser, commands: Port | None, velocity_lines: bool = False) -> None:
         self.port, self.name, self._parser = port, port.name, parser
-        self._motors = LineMotors(commands, commands is port) if commands else NoMotors(parser.takes_velocity)
+        self._motors = (
+            LineMotors(commands, commands is port, velocity_lines) if commands else NoMotors(parser.takes_velocity)
+        )
         self._ports = [port, commands] if commands and commands is not port else [port]
         if listed := parser.reading.listed_angles:
             self.rig = parser.describe(len(listed))

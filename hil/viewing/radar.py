@@ -6,14 +6,14 @@ from collections import deque
 
 import numpy as np
 
-from raydrive.sim.pilot import STOP, Layout
+from raydrive.sim.pilot import Layout
 from raydrive.sim.view import cards
 from raydrive.sim.view.chart import Chart
 from raydrive.sim.view.kit import Box, Canvas, Chip, Keys, banner, card, frame, split_panel, stack
 from raydrive.sim.view.kit.chrome import RADIUS
 from raydrive.sim.view.kit.palette import BLUE, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW
 from raydrive.sim.view.scene.camera import Camera, Pose, round_length
-from raydrive.sim.view.scene.rays import Rays
+from raydrive.sim.view.scene.rays import Rays, draw_points
 from raydrive.sim.view.sidecar import Feed
 
 from ..advice import signed
@@ -35,11 +35,12 @@ class Radar:
         now_s = self._seen[-1][0] if news.ended and self._seen else now_s
         self._remember(state, now_s)
         driving, silent_s = state.q is not None, now_s - self._seen[-1][0]
-        colour = ORANGE if state.status.startswith("stopped") else BLUE if state.armed else YELLOW
+        colour = ORANGE if state.status.startswith("stopped") else BLUE if state.armed and not state.reflex else YELLOW
         chips = [Chip(notice, TEXT)] * bool(notice) + [Chip("ended") if news.ended else Chip(state.status, colour)]
         keys = _RUN_KEYS if driving else _PROBE_KEYS
         view, panel = split_panel(frame(canvas, news.title, keys if attended else (), chips))
         self._draw_scope(canvas, view, state)
+        _draw_notes(canvas, view, state)
         if silent_s > SILENCE_S:
             headline = Chip(f"No scan for {silent_s:.0f} s", ORANGE)
             banner(canvas, (view.centerx, view.bottom - 70), headline, "The picture is of the last one.")
@@ -52,8 +53,10 @@ class Radar:
         )
         for box in choice:
             assert state.table
-            by = ("guard" if state.action == STOP else "policy") if state.armed else "not armed"
-            cards.draw_choice(canvas, box, cards.Choice(state.action, by, state.q), state.table)
+            by = "reflex" if state.reflex else "guard" if state.action == state.table.stop else "policy"
+            cards.draw_choice(
+                canvas, box, cards.Choice(state.action, by if state.armed else "not armed", state.q), state.table
+            )
         self._draw_nearest(canvas, history, now_s)
 
     def _remember(self, state: State, now_s: float) -> None:
@@ -67,14 +70,16 @@ class Radar:
 
     def _draw_scope(self, canvas: Canvas, view: Box, state: State) -> None:
         radius = min(view.size) / 2 - 30
-        camera, centre = Camera(view, 0, 0, radius / self._range_m), view.center
+        mounts_m = state.mounts_m or ((0, 0),) * len(state.angles_deg)
+        reach_m = self._range_m + max(math.hypot(*mount) for mount in mounts_m)
+        camera, centre = Camera(view, 0, 0, radius / reach_m), view.center
         canvas.box(view, VERGE, RADIUS)
         canvas.disc(centre, radius, GROUND)
-        layout = Layout(state.angles_deg, ((0, 0),) * len(state.angles_deg), self._range_m, 0)
+        layout = Layout(state.angles_deg, mounts_m, self._range_m, 0)
         rays = Rays(layout, state.ranges_m, Pose(), camera)
         rays.shade(canvas)
         step_m = round_length(self._range_m / 5)
-        rings_m = np.arange(step_m, self._range_m - step_m / 4, step_m).tolist()
+        rings_m = np.arange(step_m, reach_m - step_m / 4, step_m).tolist()
         for ring_m in rings_m:
             canvas.ring(centre, ring_m * camera.zoom, MARKING)
         canvas.ring(centre, radius, MARKING, 2)
@@ -94,6 +99,7 @@ class Radar:
         canvas.disc(centre, 15, VERGE)
         canvas.arrow((centre[0], centre[1] - 1), 0, 9, TEXT)
         rays.draw_hits(canvas)
+        draw_points(canvas, camera, Pose(), state.points_m, bool(state.reflex))
 
     def _draw_link(self, canvas: Canvas, box: Box, news: News) -> None:
         room = card(canvas, box, "Link", Chip(f"{news.frames:,} frames"))
@@ -115,6 +121,28 @@ class Radar:
         chart = Chart(canvas, room, (now_s - HISTORY_S, now_s), self._range_m)
         nearest_m = np.fmin.reduce([state.ranges_m for _, state in self._seen], axis=1, initial=self._range_m)
         canvas.polyline(chart.points(np.column_stack([[at for at, _ in self._seen], nearest_m])), BLUE, 1.7)
+
+
+def _draw_notes(canvas: Canvas, view: Box, state: State) -> None:
+    """The safeguards in the top corner of the scope, and any odometry in the bottom one."""
+    safeguards, odometry = [], []
+    if state.reflex or len(state.points_m):
+        safeguards.append((f"reflex: {state.reflex.words}", YELLOW if state.reflex else MUTED))
+    if state.fault:
+        safeguards.append((f"guard: {state.fault.words}", ORANGE))
+    if state.pose:
+        x_m, y_m, yaw_rad = state.pose
+        odometry += [
+            f"x {cards.figure(x_m)} m, y {cards.figure(y_m)} m",
+            f"yaw {cards.figure(math.degrees(yaw_rad), 0)}°",
+        ]
+    if state.measured:
+        forward_m_s, yaw_rad_s = state.measured
+        odometry.append(f"measured {cards.figure(forward_m_s)} m/s, {cards.figure(math.degrees(yaw_rad_s), 0)}°/s")
+    for line, (words, colour) in enumerate(safeguards):
+        canvas.text(words, (view.left + 14, view.top + 20 + 19 * line), 13, colour)
+    for line, words in enumerate(reversed(odometry)):
+        canvas.text(words, (view.left + 14, view.bottom - 20 - 19 * line), 13, TEXT)
 
 
 def _trouble(news: News) -> Chip:

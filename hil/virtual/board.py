@@ -5,12 +5,15 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
+from raydrive.sim.arrays import Floats
 from raydrive.sim.config import Config
+from raydrive.sim.config.fields import bounds
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Pilot, Spec
 
 from ..protocol import (
     AGE_STEP_S,
+    AT_REST,
     Command,
     Decoder,
     Hello,
@@ -39,6 +42,7 @@ def describe(config: Config, lockstep: bool, watchdog_s: float | None) -> Info:
         vehicle=VehicleKind[config.vehicle.kind.upper()],
         lockstep=lockstep,
         period_us=round(1e6 * period_s),
+        refresh_ms=min(round(1000 * bounds(sensors.refresh_s)[1]), 0xFFFF),
         watchdog_ms=round(1000 * watchdog_s),
         limits=tuple(np.abs(Pilot(Spec.of(config)).velocities).max(axis=0).tolist()),
         min_range_mm=round(1000 * sensors.min_range_m),
@@ -57,7 +61,8 @@ class VirtualBoard:
         self.robot = SimulatedRobot(config, seed)
         self.steps = 0
         self._first_scan = self.robot.scan.copy()
-        self._driven = False
+        self.frozen_scan: Floats | None = None
+        self._driven = self.jammed = False
         self.boot()
 
     def boot(self) -> bytes:
@@ -85,7 +90,7 @@ class VirtualBoard:
     def step(self, now: float) -> bytes:
         """Let one period pass, and scan."""
         self.interlock.watch(1000 * self.clock_s(now))
-        self.robot.step(self.interlock.velocity)
+        self.robot.step(AT_REST if self.jammed else self.interlock.velocity)
         self.steps += 1
         # The road does not wait for a host to turn up.
         if self.robot.outcome and not self._driven:
@@ -106,6 +111,8 @@ class VirtualBoard:
 
     def _scan(self) -> bytes:
         lock, faults, ranges_m, ages = self.interlock, self.faults, self.robot.scan, b""
+        if self.frozen_scan is not None:
+            ranges_m = self.frozen_scan
         if faults.dead or faults.zero or faults.stuck:
             ranges_m, stuck = ranges_m.copy(), list(faults.stuck)
             ranges_m[stuck] = self._first_scan[stuck]

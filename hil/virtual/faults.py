@@ -34,6 +34,8 @@ class Faults(Struct, frozen=True, forbid_unknown_fields=True):
     stall_s: Seconds = 1.0
     unplug_at_s: Seconds | None = None
     unplug_s: Seconds | None = None  # It is plugged in again after this long, or never.
+    freeze_at_s: Seconds | None = None  # From then on it sends the same scan, as if fresh, while the robot drives on.
+    jam_at_s: Seconds | None = None  # From then on the wheels do not turn.
     dead: Channels = ()  # Always unknown.
     zero: Channels = ()  # Always 0 m, like a sonar that has locked up.
     stuck: Channels = ()  # They repeat their first reading, which grows older.

@@ -56,7 +56,13 @@ class BoardServer:
         self._scan_at = math.inf if lockstep else 0.0
         self._stalled_until = -math.inf
         self._greeted_s: float | None = None
-        events = (faults.reset_at_s, self._reset), (faults.stall_at_s, self._stall), (faults.unplug_at_s, self._unplug)
+        events: list[tuple[float | None, Callable[[float], object]]] = [
+            (faults.reset_at_s, self._reset),
+            (faults.stall_at_s, self._stall),
+            (faults.unplug_at_s, self._unplug),
+            (faults.freeze_at_s, self._freeze),
+            (faults.jam_at_s, self._jam),
+        ]
         self._events = sorted(((at, act) for at, act in events if at is not None), key=lambda event: event[0])
         self._told = (State.IDLE, Outcome.RUNNING)
 
@@ -118,6 +124,14 @@ class BoardServer:
     def _stall(self, now: float) -> None:
         self._stalled_until = now + self.faults.stall_s
 
+    def _freeze(self, now: float) -> None:
+        self._notify("The readings are frozen.")
+        self.board.frozen_scan = self.board.robot.scan.copy()
+
+    def _jam(self, now: float) -> None:
+        self._notify("The wheels are jammed.")
+        self.board.jammed = True
+
     def _unplug(self, now: float) -> None:
         self._notify("Unplugged.")
         self._endpoint.unplug()
@@ -132,7 +146,7 @@ class BoardServer:
         if state != self._told[0]:
             self._notify(_NEWS[state])
         if outcome and outcome != self._told[1]:
-            self._notify(f"Episode over ({outcome.name.lower()}), with {self.board.robot.passed} passed.")
+            self._notify(f"Episode over ({self.board.robot.ending}), with {self.board.robot.passed} passed.")
         self._told = state, outcome
 
 

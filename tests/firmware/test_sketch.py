@@ -14,6 +14,7 @@ from raydrive.agent.policy import Policy
 from raydrive.firmware_stub.folder import write_firmware
 from raydrive.hil import Controller
 from raydrive.hil.protocol import Command, Decoder, Hello, Info, Ping, Pong, Scan, State, encode
+from raydrive.hil.sources.stream import velocity_line
 from raydrive.sim.config import load_config
 from raydrive.sim.pilot import STOP, Spec
 from raydrive.sim.world import Simulator
@@ -227,11 +228,46 @@ def test_five_sonars_need_no_multiplexer(tmp_path):
     np.testing.assert_allclose(bench.wait(500)[-1].ranges_m, ROOM_M[:5], rtol=0.02)
 
 
-def test_the_text_sketch_reports_obeys_and_latches():
-    uno = Uno(build_sketch(Path(__file__).parents[2] / "examples" / "text_sketch"), ring_wiring(3))
+@pytest.fixture(scope="module")
+def text_sketch():
+    return build_sketch(Path(__file__).parents[2] / "examples" / "text_sketch")
+
+
+def test_the_text_sketch_obeys_velocities_within_its_limits_and_ignores_damaged_ones(text_sketch):
+    uno = Uno(text_sketch, ring_wiring(3))
+    uno.run(10)
+    steps = {(300, 0, 0): (95, 95), (-150, 0, 1000): (-24, -70), (9000, 0, -9000): (60, 132), (0, 500, 0): (36, -36)}
+    for velocity, duties in (steps | {(0, 0, 0): (0, 0)}).items():
+        uno.send(velocity_line(velocity))
+        uno.run(50)
+        assert uno.duties == duties
+    line = velocity_line((300, 0, 0))
+    for damaged in line[1:], line[:3] + line[4:], line[:-1] + b"a\n", line.replace(b"d", b"k"), line[:9] + line:
+        uno.send(damaged)
+        uno.run(50)
+        assert uno.duties == (0, 0)
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_an_echo_neither_drives_the_text_sketch_nor_feeds_its_watchdog(text_sketch, moving):
+    uno = Uno(text_sketch, ring_wiring(3))
+    uno.set_ranges([math.inf, 1.234, math.inf])
+    line = uno.run(350).splitlines(keepends=True)[1]
+    uno.send(b"0\n" * moving)
+    duties = []
+    for start in 2 * list(range(len(line))):  # A terminal may begin to echo anywhere in a line.
+        uno.send(line[start:].replace(b"\n", b"\r\n"))
+        uno.run(40)
+        duties.append(uno.duties)
+    assert duties[0] == (32 * moving, 32 * moving)
+    assert set(duties[6 * moving :]) == {(0, 0)}
+
+
+def test_the_text_sketch_reports_obeys_and_latches(text_sketch):
+    uno = Uno(text_sketch, ring_wiring(3))
     uno.set_ranges([0.5, math.inf, 1.5])
     lines = uno.run(350).splitlines()
-    assert [int(field) for field in lines[1].split(b",")] == pytest.approx([500, 0, 1500], rel=0.02)
+    assert [int(field) for field in lines[1].strip(b"<>").split(b",")] == pytest.approx([500, 0, 1500], rel=0.02)
     steps = {"0": (32, 32), "0\n0\n0": (96, 96), "2": (60, 132), "1": (64, 64), "S": (0, 0), "3": (36, -36)}
     for text, duties in steps.items():
         uno.send(f"{text}\n".encode())

@@ -6,15 +6,14 @@ from math import inf
 from types import SimpleNamespace
 
 import numpy as np
-import onnx
 import pytest
 
-from raydrive.agent.policy import Policy, find_policy
 from raydrive.hil import Ended, Motors, Reading, Remote, Rig, Sample, Sensors, drive, open_port, open_replay, probe
 from raydrive.hil.formats import FORMATS
 from raydrive.hil.formats.parser import Parser
 from raydrive.hil.protocol import AT_REST
 from raydrive.sim.errors import InputError, LinkError
+from support.policies import EIGHT_ACTIONS, always
 from support.rigs import Talker, needs_pty
 
 RING = tuple(22.5 * k for k in range(16))
@@ -23,13 +22,8 @@ WALL = [0.04, 0.05, 0.08] + [inf] * 11 + [0.08, 0.05]
 
 
 @pytest.fixture(scope="module")
-def reckless(tmp_path_factory):
-    """`rover`, made to ask for more speed whatever it sees."""
-    model, path = onnx.load(find_policy("rover")), tmp_path_factory.mktemp("reckless") / "policy.onnx"
-    bias = model.graph.initializer[-1]
-    bias.CopyFrom(onnx.numpy_helper.from_array(np.array([1e4, 0, 0, 0, 0], np.float32), bias.name))
-    onnx.save(model, path)
-    return Policy.load(path)
+def reckless():
+    return always(0, "rover")
 
 
 class Script(Sensors):
@@ -145,6 +139,22 @@ def test_a_wall_close_ahead_gives_no_forward_velocity(reckless, options, stops, 
 def test_a_reading_under_the_rigs_own_minimum_range_is_not_driven_on(reckless, min_range_m, trusted):
     drive(reckless, robot := Robot([[1.4, *OPEN[1:]]] * 12, min_range_m), arm=True)
     assert (robot.forward[11] > 0) == trusted
+
+
+def test_motors_that_take_only_the_usual_actions_are_not_given_others():
+    (robot := Robot([OPEN])).takes_velocity = False
+    with pytest.raises(InputError, match="only the usual five"):
+        drive(always(0, "rover", EIGHT_ACTIONS), robot, arm=True)
+
+
+def test_the_nearby_points_move_no_faster_than_the_motors_limits():
+    def nearest_m(limits):
+        robot, remote = Robot([[0.7, *OPEN[1:]]] * 3 + [[inf if k % 15 > 1 else np.nan for k in range(16)]]), Remote()
+        robot.limits = limits
+        drive(always(0, "rover", EIGHT_ACTIONS), robot, arm=True, remote=remote)
+        return remote.newest.points_m[:, 0].min()
+
+    assert nearest_m((50, 0, 1500)) > nearest_m(None) + 0.02
 
 
 class Dots(Parser):

@@ -14,6 +14,7 @@ from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
 
 FIXTURE = Path(__file__).with_name("recording_v1.csv")
+FIXTURE_2 = FIXTURE.with_name("recording_v2.csv")
 
 
 def test_a_version_1_recording_opens():
@@ -22,15 +23,26 @@ def test_a_version_1_recording_opens():
     assert found.ranges_m == [0.48, "clear", "unknown"]
 
 
+def test_both_versions_give_the_same_rows_and_the_second_its_odometry_and_limits():
+    with open_replay(FIXTURE) as old, open_replay(FIXTURE_2) as new:
+        olds, news = ([source.read(0)[0] for _ in range(4)] for source in (old, new))
+    assert [sample.recorded for sample in olds] == [sample.recorded for sample in news]
+    assert olds[1].recorded == (2, (200, 0, -1500), True, False, False)
+    np.testing.assert_array_equal(olds[3].scan_m, news[3].scan_m)
+    assert (olds[1].pose, news[1].pose, news[1].measured) == (None, (0.02, 0, -0.01), (0.19, 0.1))
+    assert (news[2].scan_m, news[2].pose) == (None, None)
+    assert (old.motors.limits, new.motors.limits, new.rig.refresh_s) == (None, (300, 0, 1500), 0.2)
+
+
 def test_a_newer_recording_is_refused(tmp_path):
-    (newer := tmp_path / "newer.csv").write_text(FIXTURE.read_text().replace("\n1,", "\n2,"))
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    (newer := tmp_path / "newer.csv").write_text(FIXTURE.read_text().replace("\n1,", "\n3,"))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         open_replay(newer)
 
 
-@given(st.integers(0, 600), st.binary(max_size=4), st.booleans())
-def test_a_damaged_recording_gives_rows_or_a_clear_error(tmp_path_factory, at, junk, cut):
-    whole, path = FIXTURE.read_bytes(), tmp_path_factory.getbasetemp() / "damaged.csv"
+@given(st.sampled_from([FIXTURE, FIXTURE_2]), st.integers(0, 900), st.binary(max_size=4), st.booleans())
+def test_a_damaged_recording_gives_rows_or_a_clear_error(tmp_path_factory, fixture, at, junk, cut):
+    whole, path = fixture.read_bytes(), tmp_path_factory.getbasetemp() / "damaged.csv"
     path.write_bytes(whole[:at] + junk + (b"" if cut else whole[at + 1 :]))
     try:
         assert probe(open_replay(path)).frames <= 4
