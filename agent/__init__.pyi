@@ -4,3 +4,4 @@ from .policy import Policy as Policy
 from .runs import Run as Run
 from .runs import resume as resume
 from .runs import train as train
+from .wrapping import wrap_onnx as wrap_onnx

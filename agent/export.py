@@ -18,6 +18,7 @@ from .policy import FORMAT_VERSION, METADATA_KEY, Policy
 
 OPSET, IR_VERSION = 13, 7  # What onnxruntime has read since 1.6. onnx's own defaults are too new even for the latest.
 TOLERANCE = 1e-4  # Of the largest Q-value.
+WRAPPED_KEY = "wraps"  # In the metadata of a policy that holds somebody else's network: the name of that file.
 
 
 def to_policy(network: Network, config: Config, provenance: dict[str, Any] | None = None) -> Policy:
@@ -25,10 +26,12 @@ def to_policy(network: Network, config: Config, provenance: dict[str, Any] | Non
     if not np.isfinite(network.parameters).all():
         raise InputError("The network's weights are not all finite, so it was not exported.")
     model = helper.make_model(
-        _graph(network), producer_name="raydrive", ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)]
+        _graph(network, Spec.of(config)),
+        producer_name="raydrive",
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
     )
-    helper.set_model_props(model, {METADATA_KEY: msgspec.json.encode(describe(config) | (provenance or {})).decode()})
-    policy = Policy(model.SerializeToString())
+    policy = Policy(described(model, config, provenance or {}))
     check_export(policy, network, config)
     return policy
 
@@ -43,6 +46,11 @@ def check_export(policy: Policy, network: Network, config: Config) -> None:
 
 def to_network(policy: Policy) -> Network:
     """The weights in a policy that `to_policy` wrote."""
+    if WRAPPED_KEY in policy.metadata:
+        raise InputError(
+            f"{policy.path} wraps {policy.metadata[WRAPPED_KEY]}, which runs only on a computer. "
+            "A chip, and 8 bits, need a network that `raydrive train` made."
+        )
     arrays = [numpy_helper.to_array(tensor) for tensor in onnx.load_from_string(policy.model).graph.initializer]
     sizes = [Inputs(policy.spec).size, *map(len, arrays[1::2])]
     shapes = [array.shape for layer in Network(sizes).layers for array in layer]
@@ -62,7 +70,22 @@ def describe(config: Config) -> dict[str, Any]:
     }
 
 
-def _graph(network: Network) -> onnx.GraphProto:
+def described(model: onnx.ModelProto, config: Config, provenance: dict[str, Any]) -> bytes:
+    """The policy's file."""
+    helper.set_model_props(model, {METADATA_KEY: msgspec.json.encode(describe(config) | provenance).decode()})
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def ends_of(spec: Spec) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
+    """The inputs and the outputs that every policy has."""
+    return [helper.make_tensor_value_info("obs", TensorProto.FLOAT, ["batch", Inputs(spec).size])], [
+        helper.make_tensor_value_info("q", TensorProto.FLOAT, ["batch", spec.stop]),
+        helper.make_tensor_value_info("action", TensorProto.INT64, ["batch"]),
+    ]
+
+
+def _graph(network: Network, spec: Spec) -> onnx.GraphProto:
     nodes, weights, source = [], [], "obs"
     for index, layer in enumerate(network.layers):
         names = [f"weights{index}", f"bias{index}"]
@@ -73,9 +96,4 @@ def _graph(network: Network) -> onnx.GraphProto:
         else:
             nodes.append(helper.make_node("Gemm", [source, *names], ["q"]))
     nodes.append(helper.make_node("ArgMax", ["q"], ["action"], axis=1, keepdims=0))
-    inputs = [helper.make_tensor_value_info("obs", TensorProto.FLOAT, ["batch", network.sizes[0]])]
-    outputs = [
-        helper.make_tensor_value_info("q", TensorProto.FLOAT, ["batch", network.sizes[-1]]),
-        helper.make_tensor_value_info("action", TensorProto.INT64, ["batch"]),
-    ]
-    return helper.make_graph(nodes, "policy", inputs, outputs, weights)
+    return helper.make_graph(nodes, "policy", *ends_of(spec), weights)

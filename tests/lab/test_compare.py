@@ -1,6 +1,7 @@
 """Whole comparisons, on tiny runs."""
 
 import base64
+import html
 import json
 import re
 import shutil
@@ -157,7 +158,7 @@ def test_a_term_that_pays_nothing_changes_nothing(tmp_path):
     one, other = map(Trial.load, (tmp_path / "runs").iterdir())
     assert (one.outcomes, one.curves["score"]) == (other.outcomes, other.curves["score"])
     page = comparison.report.read_text()
-    assert comparison.notes[0] in page
+    assert html.escape(comparison.notes[0]) in page
     assert (page.count("mirror = false"), page.count("mirror = true")) == (2, 0)
 
 
