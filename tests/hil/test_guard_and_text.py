@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from raydrive.hil import BoardServer, Faults, Reading, drive, open_port, open_replay
+from raydrive.hil import BoardServer, Faults, Reading, SimSource, drive, open_port, open_replay
 from raydrive.hil.protocol import AT_REST, State
 from raydrive.hil.sources.stream import velocity_line
 from support.policies import EIGHT_ACTIONS, always, saved
@@ -15,21 +15,24 @@ from support.tools import raydrive
 
 pytestmark = needs_pty
 TEXT = Reading("text", unit="cm", angles="even")
-CROWDED = "rover", "course.spacing_m=0.8"
 
 
-@pytest.mark.parametrize(("fault", "words"), [("freeze_at_s=1", "look frozen"), ("jam_at_s=1", "look stalled")])
+@pytest.mark.parametrize(("fault", "words"), [("freeze_at_s", "look frozen"), ("jam_at_s", "look stalled")])
 def test_it_is_stopped_in_time_and_stays_stopped(tmp_path, fault, words):
-    policy, record = always(0, *CROWDED), tmp_path / "run.csv"
-    # No watchdog does the latching here.
-    with BoardServer(policy.config, 0, lockstep=True, faults=Faults.parse([fault]), watchdog_s=60) as server:
-        options = "--port", server.port, "--arm", "--steps", 100, "--json", "--record", record
+    policy, record = always(0, "room", EIGHT_ACTIONS), tmp_path / "run.csv"
+    drive(policy, SimSource(policy.config), steps=300, record=(healthy := tmp_path / "healthy.csv"))
+    dry = pd.read_csv(healthy)
+    closing = dry["range_m@0"].between(0.9, 1.5) & (dry.action == 0)
+    at_s = dry.time_s[(closing.rolling(3).sum() == 3).idxmax()]
+    faults = Faults.parse([f"{fault}={at_s}"])
+    with BoardServer(policy.config, lockstep=True, faults=faults, watchdog_s=60) as server:  # It does no latching.
+        options = "--port", server.port, "--arm", "--steps", round(10 * at_s) + 60, "--json", "--record", record
         done = raydrive("run", saved(policy, tmp_path), *options, input="")
     report, table = json.loads(done.stdout), pd.read_csv(record)
     assert words in done.stderr
     assert (report["latched_by"], report["fault"], report["crashed"]) == ("the guard", words.split()[1], False)
     first = table.fault.first_valid_index()
-    assert 1 < table.time_s[first] < 4
+    assert 0 < at_s < table.time_s[first] < at_s + 3
     assert (table.stop[first], set(table.stop[first + 1 :])) == ("guard", {"latched"})
     assert (server.board.interlock.state, server.board.interlock.velocity) == (State.DISARMED, AT_REST)
     assert drive(policy, open_replay(record)).differed == 0

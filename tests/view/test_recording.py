@@ -112,6 +112,26 @@ def test_the_radar_of_a_table_is_recorded(tmp_path):
     assert behind[2] > behind[0] + 100
 
 
+def test_the_radar_shows_the_points_the_reflex_the_fault_and_odometry():
+    from raydrive.hil import State
+    from raydrive.hil.viewing.link import News
+    from raydrive.hil.viewing.radar import Radar
+    from raydrive.sim.pilot import Fault, Reflex
+    from raydrive.sim.view.kit import Canvas
+
+    def picture(**shown):
+        sensed = (0, 180), np.full(2, np.inf, np.float32), np.zeros(2, bool)
+        state = State(0, 1, *sensed, None, 5, (0, 0, 0), False, "probing", 2, **shown)
+        Radar().draw(canvas := Canvas(pygame.Surface((1200, 720))), News("rig", state, 1, 0, "", False), 0, False)
+        return canvas.pixels()
+
+    plain = picture()
+    for shown in {"reflex": Reflex.BACKING}, {"fault": Fault.STALLED}, {"pose": (1, 2, 3)}, {"measured": (0.1, 0)}:
+        assert (picture(**shown) != plain).any()
+    ahead_and_right = 378 - 146, 408 + 73  # The scope's middle is (408, 378), and a metre is 146 pixels.
+    assert picture(points_m=np.array([[1, 0.5]]))[ahead_and_right].min() > 200 > plain[ahead_and_right].max()
+
+
 def test_the_radar_loads_no_numba_and_its_loop_no_pygame():
     script = """if True:
         import sys, raydrive.hil.viewing.link
