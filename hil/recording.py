@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
@@ -124,7 +125,7 @@ class Recording:
             raise InputError(f"{name} must have from 1 to {most} columns named {RANGE}ANGLE.")
         self.actions = tuple(column.removeprefix(SCORE) for column in header if column.startswith(SCORE)) or ACTIONS
         try:
-            self._places = [header.index(column) for column in ("stop", "time_s", "action", "armed", *VELOCITY)]
+            self._head = itemgetter(*map(header.index, ("stop", "time_s", "action", "armed", *VELOCITY)))
             self.rig = _rig([header[k].removeprefix(RANGE) for k in self._ranges], settings)
             self.reflex, self.takes_velocity = bool(float(settings["reflex"])), not float(settings["bare"])
             self.limits = _limits([settings.get(column, "") for column in LIMITS])
@@ -154,12 +155,13 @@ class Recording:
             yield sample
 
     def _sample(self, cells: list[str]) -> Sample:
-        stop, time_s, *numbers = (cells[k] for k in self._places)
-        action, armed, forward, right, turn = (int(float(number)) for number in numbers)
+        stop, time_s, *numbers = self._head(cells)
+        action, armed, forward, right, turn = map(int, map(float, numbers))
         if len(cells) != self._width or not 0 <= action <= len(self.actions) or not abs(float(time_s)) < 1e12:
             raise ValueError("implausible row")
-        scan_m = np.array([float(cells[k] or "nan") for k in self._ranges]).clip(-1, None)
-        sample = Sample(None if stop == STALE else np.where(scan_m > 1e6, np.inf, scan_m).astype("f4"), float(time_s))
+        metres = [float(cells[k] or "nan") for k in self._ranges]
+        scan_m = np.array([math.inf if value > 1e6 else -1.0 if value < -1 else value for value in metres], np.float32)
+        sample = Sample(None if stop == STALE else scan_m, float(time_s))
         restarted, pose, measured = (_numbers(cells, places) for places in self._optional)
         if pose:
             sample.pose = pose[0], pose[1], pose[2]
@@ -174,13 +176,16 @@ class Recording:
 
 def _numbers(cells: list[str], places: list[int]) -> list[float]:
     """Empty unless all are there."""
+    if not (places and cells[places[0]]):
+        return []
     numbers = [float(cells[k] or "nan") for k in places]
     return numbers if math.isfinite(sum(numbers)) else []
 
 
 def _cells(line: bytes) -> list[str]:
     text = line.decode("utf-8-sig", errors="replace").strip("\r\n").lower()
-    return [cell.strip().replace(",", ".") for cell in split(text.replace("\r", " "))]
+    cells = list(map(str.strip, split(text.replace("\r", " "))))
+    return [cell.replace(",", ".") for cell in cells] if "," in "".join(cells) else cells
 
 
 def _limits(cells: list[str]) -> Velocity | None:
