@@ -17,7 +17,7 @@ MOST_PAIRS = 15  # Beyond this, only the pairs with the best config are printed.
 def command(
     configs: Annotated[list[str], Argument(metavar="CONFIG...", help="Presets' names or TOML files.")],
     seeds: Annotated[int, Option(help="How many runs of each config.")] = 10,
-    out: Annotated[Path, Option(help="The folder for the report and the runs' results.")] = Path("runs/compare"),
+    out: Annotated[Path, Option(help="The folder for the report, its tables and the policies.")] = Path("runs/compare"),
     vary: Annotated[list[str] | None, Option(metavar="KEY=A,B,C", help="Sweep a setting.")] = None,
     overrides: Overrides = None,
     terms: Terms = None,
@@ -58,9 +58,11 @@ def command(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
-    from raydrive.agent.lab.comparing.results import HEADER
+    from raydrive.agent.lab.comparing.results import DRIVING_HEADER, HEADER, remarks
 
     print_table(HEADER, [result.cells for result in comparison.results])
+    print_table(DRIVING_HEADER, [result.driving_cells for result in comparison.results if result.seeds], text_columns=2)
+    print(*remarks(comparison.results, comparison.learnt_passes), "", sep="\n")
     best = max((result for result in comparison.results if result.seeds), key=lambda result: result.iqm)
     for pair in comparison.pairs:
         if len(comparison.pairs) <= MOST_PAIRS or pair.better == best.name:
@@ -68,3 +70,4 @@ def _print_comparison(comparison: "Comparison") -> None:
             print(f"Is {better} better than {worse}?\n  {verdict}. P(a run of it wins) = {probability}")
     counts = f"Runs: {comparison.trained} trained, {comparison.reused} reused and {len(comparison.failed)} failed"
     print(f"{counts}. The report is {comparison.report}")
+    print(f"Its tables and figures are in {comparison.files}, and runs.csv there names each run's policy.")

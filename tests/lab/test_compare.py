@@ -1,6 +1,7 @@
 """Whole comparisons, on tiny runs."""
 
 import base64
+import csv
 import html
 import json
 import re
@@ -13,13 +14,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from raydrive.agent import evaluate, train
+from raydrive.agent import Policy, evaluate, train
+from raydrive.agent.export import to_network
+from raydrive.agent.judging import drive, greedy
 from raydrive.agent.lab import compare
-from raydrive.agent.lab.comparing import executors
+from raydrive.agent.lab.comparing import executors, plots
+from raydrive.agent.lab.comparing.results import Entry
 from raydrive.agent.lab.comparing.trial import Job, Trial, run_job
 from raydrive.agent.lab.comparing.variants import like_for_like, variants
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError, LinkError
+from raydrive.sim.seeds import checking_seeds
 from support.tools import missing, raydrive
 
 TINY = {
@@ -29,7 +34,7 @@ TINY = {
     "episode.passes": 5,
     "learner.cars": 32,
 }
-NAME = "<b>$1 & $x"
+NAME = "=<b>$1 & $x"
 # The first worker to call this term while the trigger exists dies.
 TERMS = """
 import multiprocessing, os
@@ -68,6 +73,8 @@ def test_a_score_is_what_train_and_eval_give(lab, tmp_path):
     policy = train("classic", tmp_path, seed=1, overrides=TINY | {"learner.mirror": False}).policy_path
     assert [result.name for result in lab.whole.results] == [NAME, "classic"]
     assert result.passes[1] == evaluate(policy, episodes=20, seed=1).score.passed_mean
+    kept = lab.whole.policies["classic"][1]
+    assert (to_network(Policy.load(kept)).parameters == to_network(Policy.load(policy)).parameters).all()
     assert result.iqm == np.mean(result.passes)
     assert sum(result.outcomes.values()) == pytest.approx(1)
 
@@ -78,8 +85,39 @@ def test_the_report_is_one_file_in_which_names_stay_text(lab):
     assert "&lt;b&gt;$1 &amp; $x" in page
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
     pictures = "".join(base64.b64decode(url.removeprefix("data:image/svg+xml;base64,")).decode() for url in sources)
-    for label in "Passes in each episode", "Score, mean of 100", "hit a wall", "calm":
+    for label in "Passes in each episode", "Score, mean of each check", "hit a wall", "calm":
         assert label in pictures
+
+
+def test_the_tables_are_tidy_and_each_figure_is_saved(lab):
+    files = lab.whole.files
+    runs, curves = (
+        list(csv.DictReader((files / name).read_text().splitlines())) for name in ("runs.csv", "curves.csv")
+    )
+    assert [(run["config"], run["seed"]) for run in runs] == [
+        (name, seed) for name in (f"'{NAME}", "classic") for seed in "01"
+    ]
+    assert [float(run["passes"]) for run in runs] == [passes for one in lab.whole.results for passes in one.passes]
+    policy = Policy.load(files.parent / runs[-1]["policy"])
+    assert float(runs[-1]["speed_mean"]) == pytest.approx(evaluate(policy, 20, seed=1).score.speed_mean)
+    last = curves[-1]
+    played = drive(policy.config, greedy(policy), checking_seeds(1, 8))
+    assert (last["update"], float(last["passes"]), last["reward.calm"]) == ("300", played["passes"].mean(), "")
+    assert float(last["reward.crash"]) == -played["crashed"].mean()
+    assert len(list(files.glob("*.pdf"))) == len(list(files.glob("*.svg"))) == 4
+
+
+def test_a_curve_ends_where_its_runs_end_and_learning_is_timed_from_it():
+    def trial(*passes):
+        updates = [100.0 * k for k in range(len(passes))]
+        checked = dict.fromkeys(plots.CURVES, passes) | {"update": updates, "cpu_s": [0.5] * len(passes)}
+        return Trial(0, passes[-1], 1, {}, {}, {}, 1, checked=checked)
+
+    entry = Entry("a", load_config("classic"), [trial(0, 99), trial(0, 7, 20, 95)])
+    together, alone = plots.learning_curves([entry]).axes[0].lines
+    assert together.get_xydata().tolist() == [[0, 0], [100, 53]]
+    assert alone.get_xydata().tolist() == [[100, 7], [200, 20], [300, 95]]
+    assert [one.time_to(96)[0] for one in entry.trials] == [100, np.inf]
 
 
 def test_a_dead_worker_costs_one_run_and_a_second_go_does_only_that(lab):
@@ -135,6 +173,7 @@ def test_the_command_sweeps_and_outlives_a_diverging_run(tmp_path):
     result = json.loads(done.stdout)
     diverged, sound = result["results"]
     assert (diverged["name"], diverged["iqm"]) == ("classic learner.learning_rate=1e6", None)
+    assert (tmp_path / "report" / "sweep_learner.learning_rate.pdf").exists()
     assert "diverged" in result["failed"][0]["error"]
     assert (sound["iqm"], sound["ci"]) == (sound["passes"][0], [None, None])
 
@@ -183,7 +222,7 @@ def test_a_map_travels_with_its_job(tmp_path):
     settings = TINY | {"course.map": str(tmp_path / "floor.png"), "course.cell_m": 0.05, "learner.updates": 20}
     job = Job.of(load_config("room", settings), 2, None)
     shutil.rmtree(tmp_path)
-    assert run_job(job).passed_mean > 0
+    assert run_job(job)[0].passed_mean > 0
 
 
 def test_bad_input_is_refused_before_anything_is_written(tmp_path):
@@ -198,6 +237,6 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path):
 def test_stored_runs_carry_a_version(tmp_path):
     fixture = Path(__file__).with_name("trial-v1.json")
     assert Trial.load(fixture).passed_mean == 4.5
-    (tmp_path / "new.json").write_text(fixture.read_text().replace('"format_version": 1', '"format_version": 3'))
+    (tmp_path / "new.json").write_text(fixture.read_text().replace('"format_version": 1', '"format_version": 4'))
     with pytest.raises(InputError, match="Upgrade"):
         Trial.load(tmp_path / "new.json")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, as_completed
 from dataclasses import dataclass
-from itertools import combinations, count
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,13 +20,15 @@ from raydrive.sim.world.plans import mapped_grid
 from ...judging.rollout import usable_cores
 from ...policy import CHECKPOINT_FILE, POLICY_FILE
 from ...runs.folder import holding
+from ...runs.own_map import copy_map
 from .executors import LocalWorkers, cluster
-from .report import is_report, render_report
-from .results import Entry, Failure, Pair, Result
+from .report import draw_figures, is_report, render_report
+from .results import Entry, Failure, Pair, Result, learnt_passes, remarks
+from .tables import csv_files
 from .trial import Job, Trial, run_job
-from .variants import Sweep, like_for_like, variants
+from .variants import Sweep, like_for_like, swept_values, variants
 
-REPORT_FILE, RUNS_FOLDER = "report.html", "runs"
+REPORT_FILE, RUNS_FOLDER, POLICIES_FOLDER = "report.html", "runs", "policies"
 RUNS_LISTED = re.compile(rb"<!-- runs: ([^>]*) -->\s*$")
 MAX_SEEDS, MAX_RUNS = 1000, 10_000
 
@@ -41,6 +43,9 @@ class Comparison:
     cpu_s: float  # Spent on all of them.
     report: Path
     notes: list[str]
+    files: Path  # The folder of the report's CSV files and figures.
+    learnt_passes: float  # What a check must reach for a run to count as having learnt.
+    policies: dict[str, list[Path]]  # For each config, in the order of its result's seeds.
 
 
 def compare(
@@ -75,33 +80,54 @@ def compare(
     plan: dict[str, list[Job]] = {}
     for name, config in named.items():
         mapped_grid(config)  # A job pins its map, after which a doubt about the floor is not raised.
-        first = Job.of(config, episodes, file)
+        first = Job.of(replace(config, name=name), episodes, file)
         plan[name] = [replace(first, seed=seed) for seed in range(seeds)]
     # Seed by seed, so that a comparison that is cut short has its pairs whole.
     jobs = {job.key: job for same_seed in zip(*plan.values(), strict=True) for job in same_seed}
 
     with holding(folder):
         paths = {key: folder / RUNS_FOLDER / f"{key}.json" for key in jobs}
-        trials = {key: trial for key, path in paths.items() if (trial := Trial.load(path))}
+        trials = {key: trial for key, path in paths.items() if (trial := _whole(folder, Trial.load(path)))}
         reused, errors = len(trials), {}
         missing = {key: job for key, job in jobs.items() if key not in trials}
         for key, outcome in _run_all(missing, workers, scheduler, progress):
-            if isinstance(outcome, Trial):
-                outcome.save(paths[key])
-                trials[key] = outcome
-            else:
+            if isinstance(outcome, str):
                 errors[key] = outcome
+            else:
+                trials[key] = replace(outcome[0], policy=_keep_policy(folder, jobs[key], outcome[1]))
+                trials[key].save(paths[key])
         if not trials:
             raise InputError(f"Every run failed. The first said: {next(iter(errors.values()))}")
-        entries = [Entry(name, named[name], [trials[j.key] for j in plan[name] if j.key in trials]) for name in plan]
+        entries = [
+            Entry(name, named[name], [trials[job.key] for job in plan[name] if job.key in trials], swept)
+            for name, swept in swept_values(plan, vary or {}).items()
+        ]
         failed = [Failure(name, job.seed, errors[job.key]) for name in plan for job in plan[name] if job.key in errors]
-        results = [Result.of(entry) for entry in entries]
-        pairs = [pair for two in combinations(results, 2) if (pair := Pair.of(*two))]
-        report = _report_path(folder, set(trials))
-        page = render_report(entries, results, pairs, failed, episodes, notes)
+        learnt = learnt_passes(entries)
+        results = [Result.of(entry, learnt) for entry in entries]
+        pairs, report = Pair.among(results), _report_path(folder, set(trials))
+        files, figures = report.with_suffix(""), draw_figures(entries, results)
+        page = render_report(entries, results, pairs, failed, episodes, [*notes, *remarks(results, learnt)], figures)
         write_atomically(report, f"{page}<!-- runs: {' '.join(sorted(trials))} -->\n")
-    cpu_s = sum(trial.cpu_s for trial in trials.values())
-    return Comparison(results, pairs, failed, len(trials) - reused, reused, cpu_s, report, notes)
+        for name, content in {**csv_files(entries, results, pairs, learnt), **figures}.items():
+            write_atomically(files / name, content)
+    policies = {entry.name: [folder / str(trial.policy) for trial in entry.trials] for entry in entries}
+    counts = len(trials) - reused, reused, sum(trial.cpu_s for trial in trials.values())
+    return Comparison(results, pairs, failed, *counts, report, notes, files, learnt, policies)
+
+
+def _keep_policy(folder: Path, job: Job, policy: bytes) -> str:
+    """Each config has a folder, with its map if it has one. Returns the policy's path from `folder`."""
+    stem = re.sub(r"[^A-Za-z0-9._]+", "-", job.config.name).strip("-.")[:80]
+    path = Path(POLICIES_FOLDER, f"{stem or 'config'}-{job.key[:8]}", f"seed{job.seed}.onnx")
+    copy_map(job.map_files, folder / path.parent)
+    write_atomically(folder / path, policy)
+    return path.as_posix()
+
+
+def _whole(folder: Path, trial: Trial | None) -> Trial | None:
+    """A run whose policy is gone is done again."""
+    return trial if trial and trial.policy and (folder / trial.policy).is_file() else None
 
 
 def _report_path(folder: Path, runs: set[str]) -> Path:
@@ -109,7 +135,7 @@ def _report_path(folder: Path, runs: set[str]) -> Path:
 
     def may_take(path: Path) -> bool:
         if not path.exists():
-            return True
+            return not path.with_suffix("").exists()
         listed = RUNS_LISTED.search(path.read_bytes())
         return listed is not None and runs.issuperset(listed[1].decode("ascii", "replace").split())
 
@@ -119,8 +145,8 @@ def _report_path(folder: Path, runs: set[str]) -> Path:
 
 def _run_all(
     jobs: dict[str, Job], workers: int | None, scheduler: str | None, progress: Callable[[int, int], None] | None
-) -> Iterator[tuple[str, Trial | str]]:
-    """Each job's key, with its trial or the reason that it failed, as they finish."""
+) -> Iterator[tuple[str, tuple[Trial, bytes] | str]]:
+    """Each job's key, with its trial and its policy or the reason that it failed, as they finish."""
     if not jobs:
         return
     with cluster(scheduler) if scheduler else LocalWorkers(workers or usable_cores()) as executor:
@@ -129,7 +155,7 @@ def _run_all(
             progress(0, len(jobs))
         for done, future in enumerate(as_completed(keys), 1):
             try:
-                outcome: Trial | str = future.result()
+                outcome: tuple[Trial, bytes] | str = future.result()
             except CancelledError:
                 raise  # It is the executor that failed, and not the run.
             except Exception as error:

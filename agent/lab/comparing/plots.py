@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from raydrive.sim.arrays import Doubles
 
 from ...runs.metrics import WINDOW
-from .results import Entry, Result
+from .results import Entry, Result, by_episodes
 from .statistics import iqm
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -30,12 +30,15 @@ PAPER_PLOTS = {
     "score": "Score in each episode",
     "mean.score": f"Score, mean of {WINDOW} episodes",
 }
+CURVES = {"passes": "Passes", "success": "Share of successes", "crash": "Share of crashes", "speed_m_s": "Speed, m/s"}
+MOST_DOTS = 2000
 WIDTH = 10
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,
     "text.parse_math": False,
+    "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3.
 }
 
 
@@ -48,7 +51,7 @@ def held_out(results: Sequence[Result]) -> Figure:
         passes.plot(result.ci, [row, row], color=colour, alpha=0.3, linewidth=14, solid_capstyle="butt")
         passes.plot(result.passes, row + np.linspace(-0.12, 0.12, len(result.passes)), ".", color=colour)
         passes.plot(result.iqm, row, "k|", markersize=18)
-    passes.set(title="Passes: each run, the IQM and its interval", ylim=(len(results) - 0.5, -0.5))
+    passes.set(title="Passes: each run, the IQM and any interval", ylim=(len(results) - 0.5, -0.5))
     passes.set_yticks(rows, [result.name for result in results])
     for ending, (label, colour) in ENDINGS.items():
         shares = 100 * np.array([result.outcomes.get(ending, 0) for result in results])
@@ -60,63 +63,108 @@ def held_out(results: Sequence[Result]) -> Figure:
 
 
 def paper_plots(entries: Sequence[Entry]) -> Figure:
-    figure = Figure((WIDTH, 6.2 + 0.25 * (len(entries) // 3)), layout="constrained")
-    along = _time_axis(entries)
-    for axes, (measure, title) in zip(figure.subplots(2, 2).flat, PAPER_PLOTS.items(), strict=True):
-        lines = [
-            _band(axes, [(trial.curves[along], trial.curves[measure]) for trial in entry.trials], colour)
-            for entry, colour in zip(entries, _colours(len(entries)), strict=True)
-        ]
-        axes.set(title=title, xlabel=along)
-    figure.legend(lines, [entry.name for entry in entries], loc="outside upper center", ncols=3, frameon=False)
+    figure, panels = _four_panels(entries)
+    for axes, (measure, title) in zip(panels, PAPER_PLOTS.items(), strict=True):
+        for entry, colour in zip(entries, _colours(len(entries)), strict=True):
+            if by_episodes(entries):
+                _band(axes, [(trial.curves["episode"], trial.curves[measure]) for trial in entry.trials], colour)
+            elif measure.startswith("mean."):
+                _band(axes, _checks(entry, measure.removeprefix("mean.")), colour)
+            else:
+                x, y = np.hstack([(trial.checked["update"], trial.checked[measure]) for trial in entry.trials])
+                shown = slice(None, None, len(x) * len(entries) // MOST_DOTS + 1)
+                axes.plot(x[shown], y[shown], ".", color=colour, markersize=4, alpha=0.3)
+        if by_episodes(entries):
+            axes.set(title=title, xlabel="episode")
+        else:
+            axes.set(title=title.replace(f"{WINDOW} episodes", "each check"), xlabel="update")
     return figure
 
 
 def learning_curves(entries: Sequence[Entry]) -> Figure:
-    figure = Figure((WIDTH, 3.4 + 0.25 * (len(entries) // 3)), layout="constrained")
-    axes, along = figure.subplots(), _time_axis(entries)
-    column = "episodes" if along == "episode" else along
-    lines = [
-        _band(axes, [(trial.checks[column], trial.checks["passed_mean"]) for trial in entry.trials], colour, "o")
-        for entry, colour in zip(entries, _colours(len(entries)), strict=True)
-    ]
-    axes.set(xlabel=along, ylabel="passes", xlim=(0, None))
-    figure.legend(lines, [entry.name for entry in entries], loc="outside upper center", ncols=3, frameon=False)
+    figure, panels = _four_panels(entries)
+    for axes, (measure, title) in zip(panels, CURVES.items(), strict=True):
+        for entry, colour in zip(entries, _colours(len(entries)), strict=True):
+            _band(axes, _checks(entry, measure), colour)
+        axes.set(title=title, xlabel="update")
+        axes.update_datalim([(0, 0), (0, title.startswith("Share"))])
+        axes.autoscale_view()
     return figure
 
 
 def reward_terms(entries: Sequence[Entry]) -> Figure:
     columns = min(len(entries), 3)
-    rows, along = -(-len(entries) // columns), _time_axis(entries)
+    rows = -(-len(entries) // columns)
     figure = Figure((WIDTH, 3.8 * rows), layout="constrained")
     for index, entry in enumerate(entries, 1):
         axes = figure.add_subplot(rows, columns, index)
         names = [name for name, weight in entry.config.reward.items() if weight]
-        lines = [
-            _band(axes, [(trial.curves[along], trial.curves[f"mean.reward.{name}"]) for trial in entry.trials], colour)
-            for name, colour in zip(names, _colours(len(names)), strict=True)
-        ]
+        for name, colour in zip(names, _colours(len(names)), strict=True):
+            _band(axes, _checks(entry, f"reward.{name}"), colour)
         axes.set_title(entry.name.replace(" ", "\n"))
-        axes.set(xlabel=along)
-        axes.legend(lines, names, fontsize=8, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.22))
+        axes.set(xlabel="update")
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.22)}
+        axes.legend(_keys(len(names)), names, fontsize=8, frameon=False, ncols=2, **place)
     return figure
 
 
-def _time_axis(entries: Sequence[Entry]) -> str:
-    """Episodes, as in the paper, if that is what ends every run. Otherwise runs share only their updates."""
-    return "episode" if all(entry.config.learner.episodes for entry in entries) else "update"
+def sweep(key: str, scored: Sequence[tuple[Entry, Result]]) -> Figure:
+    """Passes against one swept setting, with a line for each combination of everything else."""
+    values = list(dict.fromkeys(entry.swept[key] for entry, _ in scored))
+    try:
+        places = np.array(values, float)
+    except ValueError:
+        places = np.arange(len(values), dtype=float)
+    series: dict[str, list[tuple[float, Result]]] = {}
+    for entry, result in scored:
+        others = entry.name.replace(f" {key}={entry.swept[key]}", "", 1)
+        series.setdefault(others, []).append((places[values.index(entry.swept[key])], result))
+    figure = Figure((WIDTH, 3.8 + 0.25 * (len(series) // 3)), layout="constrained")
+    axes = figure.subplots()
+    for points, colour in zip(series.values(), _colours(len(series)), strict=True):
+        points.sort(key=lambda point: point[0])
+        axes.plot([x for x, _ in points], [result.iqm for _, result in points], "o-", color=colour)
+        for x, result in points:
+            axes.plot([x, x], result.ci, color=colour, alpha=0.3, linewidth=10, solid_capstyle="butt")
+            axes.plot([x] * len(result.passes), result.passes, ".", color=colour, alpha=0.5)
+    if 0 < 30 * places.min() < places.max():
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    axes.set_xticks(places, values)
+    axes.set(xlabel=key, ylabel="passes: each run, the IQM and any interval")
+    figure.legend(_keys(len(series)), list(series), loc="outside upper center", ncols=3, frameon=False)
+    return figure
 
 
-def _band(axes: Axes, runs: Sequence[tuple[list[float], list[float]]], colour: str, marker: str = "") -> Line2D:
-    """The IQM over the runs, in a band that holds the middle half of them."""
-    runs = [run for run in runs if run[0]]
-    if not runs:
-        return axes.plot([], color=colour)[0]
+def _four_panels(entries: Sequence[Entry]) -> tuple[Figure, list[Axes]]:
+    figure = Figure((WIDTH, 6.2 + 0.25 * (len(entries) // 3)), layout="constrained")
+    names = [entry.name for entry in entries]
+    figure.legend(_keys(len(entries)), names, loc="outside upper center", ncols=3, frameon=False)
+    return figure, list(figure.subplots(2, 2, sharex=True).flat)
+
+
+def _checks(entry: Entry, measure: str) -> list[tuple[list[float], list[float]]]:
+    return [(trial.curve["update"], trial.curve[measure]) for trial in entry.trials]
+
+
+def _band(axes: Axes, runs: Sequence[tuple[list[float], list[float]]], colour: str) -> None:
+    """The IQM over the runs, in a band that holds the middle half of them, for as long as they all went on.
+
+    The runs that went on longer are not a fair sample, so each is drawn alone.
+    """
+    end = min(times[-1] for times, _ in runs)
     x: Doubles = np.unique(np.concatenate([times for times, _ in runs]))
-    x = x if len(x) <= 400 else np.linspace(x[0], x[-1], 400)
+    x = x[x <= end] if len(x) <= 400 else np.linspace(x[0], end, 400)
     y = np.column_stack([np.interp(x, *run) for run in runs])
     axes.fill_between(x, *np.quantile(y, [0.25, 0.75], axis=1), color=colour, alpha=0.2, linewidth=0)
-    return axes.plot(x, iqm(y), color=colour, linewidth=1.2, marker=marker if len(x) < 30 else "")[0]
+    axes.plot(x, iqm(y), color=colour, linewidth=1.4, marker="o" if len(x) < 30 else "", markersize=3)
+    for times, values in runs:
+        if later := [time for time in times if time > end]:
+            axes.plot([end, *later], np.interp([end, *later], times, values), color=colour, linewidth=0.6, alpha=0.6)
+
+
+def _keys(count: int) -> list[Line2D]:
+    return [Line2D([], [], color=colour) for colour in _colours(count)]
 
 
 def _colours(count: int) -> Sequence[str]:

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle, product
 
 from raydrive.sim.config import Config, ConfigSource, for_practice, load_config
 from raydrive.sim.config.loading import Overrides, plain
@@ -46,6 +46,12 @@ def variants(sources: Sequence[ConfigSource], overrides: Overrides, sweep: Sweep
             twins = sum(bool(re.fullmatch(re.escape(name) + r"( #\d+)?", other)) for other in named)
             named[f"{name} #{twins + 1}" if twins else name] = load_config(base, settings)
     return named
+
+
+def swept_values(names: Iterable[str], sweep: Sweep) -> dict[str, dict[str, str]]:
+    """For each of the names that `variants` gave, its value of each swept setting."""
+    combinations = [dict(zip(sweep, map(str, map(plain, values)), strict=True)) for values in product(*sweep.values())]
+    return dict(zip(names, cycle(combinations)))
 
 
 def like_for_like(named: dict[str, Config], terms: Terms | None) -> tuple[dict[str, Config], list[str]]:
