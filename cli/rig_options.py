@@ -11,7 +11,7 @@ from raydrive.hil.formats import FORMATS
 from raydrive.sim.errors import InputError
 
 if TYPE_CHECKING:
-    from raydrive.hil import Reading, Sensors
+    from raydrive.hil import Reading, RosSettings, Sensors
 
 Format = StrEnum("Format", list(FORMATS))  # type: ignore[misc]
 Unit = StrEnum("Unit", ["mm", "cm", "m"])
@@ -22,12 +22,24 @@ def _link(*names: str, **settings: Any) -> Any:
     return Option(*names, rich_help_panel="Serial link", **settings)
 
 
+def _ros(*names: str, **settings: Any) -> Any:
+    return Option(*names, rich_help_panel="ROS robots and bags", **settings)
+
+
 def _reading(*names: str, **settings: Any) -> Any:
     return Option(*names, rich_help_panel="Other sensors and files", case_sensitive=False, **settings)
 
 
 PortName = Annotated[str | None, Option("--port", help="A serial port, a pyserial URL, or auto.")]
-Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, or bytes captured from a port.")]
+Replay = Annotated[Path | None, Option(help="A recording, a CSV of ranges, a ROS bag, or bytes captured from a port.")]
+Ros = Annotated[bool, Option("--ros", help="A ROS 2 robot on the network.")]
+Namespace = Annotated[str | None, _ros(help="The robot's namespace, if it has one.")]
+Domain = Annotated[int | None, _ros(help="If unset, ROS_DOMAIN_ID, or else 0.")]
+ScanTopic = Annotated[str | None, _ros(help="If unset, scan, or a bag's only topic of scans.")]
+OdomTopic = Annotated[str | None, _ros(help="If unset, odom. With no such topic, the pose comes from /tf.")]
+CmdTopic = Annotated[str | None, _ros(help="If unset, cmd_vel.")]
+GoalTopic = Annotated[str | None, _ros(help="If unset, goal_pose.")]
+BaseFrame = Annotated[str | None, _ros(help="The robot's own frame. If unset, base_link or base_footprint.")]
 CommandPort = Annotated[str | None, _link(help="A second port for the motors, beside a lidar.")]
 CommandBaud = Annotated[int | None, _link(min=50, max=100_000_000, help="For --command-port. 115200 if unset.")]
 VelocityLines = Annotated[bool, _link("--velocity-lines", help="Send a sketch velocities, in place of 0 to 4.")]
@@ -56,6 +68,13 @@ def reading_from(given: dict[str, Any]) -> "Reading":
     return Reading(**same, min_range_m=given["min_range"], max_range_m=given["max_range"], beam_deg=given["beam"])
 
 
+def ros_from(given: dict[str, Any]) -> "RosSettings":
+    from raydrive.hil import RosSettings
+
+    names = ("namespace", "domain", "scan_topic", "odom_topic", "cmd_topic", "goal_topic", "base_frame")
+    return RosSettings(**{name: given.get(name) for name in names}, timeout_s=given["timeout"])
+
+
 def check_files_differ(**files: Path | None) -> None:
     """`files` are by option. --force is no licence to write over the input, or one output over another."""
     named = [(option, path) for option, path in files.items() if path]
@@ -65,12 +84,15 @@ def check_files_differ(**files: Path | None) -> None:
 
 
 def open_source(given: dict[str, Any]) -> "Sensors":
-    """The port or the file that a command's parameters name."""
-    from raydrive.hil import PortSettings, open_port, open_replay
+    """The port, the robot or the file that a command's parameters name."""
+    from raydrive.hil import PortSettings, open_port, open_replay, open_ros
 
-    reading = reading_from(given)
+    reading, ros = reading_from(given), ros_from(given)
+    if given["ros"]:
+        return open_ros(ros, reading)
     if given["replay"]:
-        return open_replay(given["replay"], reading)
+        return open_replay(given["replay"], reading, ros)
+    ros.refuse_unused("a serial port")
     pins = given["dtr"], given["rts"], given["timeout"]
     commands = PortSettings(given["command_port"], given["command_baud"], *pins) if given.get("command_port") else None
     port = PortSettings(given["port"], given["baud"], *pins)

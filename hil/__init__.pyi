@@ -15,8 +15,10 @@ from .loop.report import Report as Report
 from .probing.survey import Findings as Findings
 from .probing.survey import probe as probe
 from .processor import evaluate_board as evaluate_board
+from .ros.settings import RosSettings as RosSettings
 from .sources.opening import open_port as open_port
 from .sources.opening import open_replay as open_replay
+from .sources.opening import open_ros as open_ros
 from .sources.simulated import SimSource as SimSource
 from .virtual.faults import Faults as Faults
 from .virtual.server import BoardServer as BoardServer

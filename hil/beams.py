@@ -76,9 +76,11 @@ class LidarMap:
         self._inset_m = (along.real * ring).astype(np.float32)
         shifts = lidar - origins * (not ring)
         self._parallel = BeamMap(rig.angles_deg, directions_deg, _spacing_deg(rig))
-        self.uncovered, self._rays = self._parallel.uncovered, _unit(rig.angles_deg)
+        self.uncovered, self._rays = self._parallel.uncovered, _unit(rig.angles_deg).astype(np.complex64)
         self.min_range_m = max(rig.min_range_m - float(np.max(self._inset_m + np.abs(shifts))), LEAST_RANGE_M)
-        self._moved = [(shift, shifts == shift) for shift in np.unique(shifts) if abs(shift) > SAME_PLACE_M]
+        self._moved = [
+            (np.complex64(shift), shifts == shift) for shift in np.unique(shifts) if abs(shift) > SAME_PLACE_M
+        ]
         self._blind_m, self._bearings = np.float32(rig.min_range_m - 1e-6), np.empty(BEARINGS, np.float32)
         self._sectors = BeamMap([(k + 0.5) * 360 / BEARINGS - 180 for k in range(BEARINGS)], directions_deg)
 

@@ -67,6 +67,7 @@ class Sample(Struct, gc=False):
     progress: float | None = None  # The paper's 17th input.
     pose: Pose | None = None  # (x_m, y_m, yaw_rad) by odometry: y is to the left, and yaw is anticlockwise.
     measured: Twist | None = None  # The velocity by odometry, as (forward_m_s, yaw_rad_s).
+    goal: tuple[float, float] | None = None  # The latest that was sent to the robot, in the frame of `pose`.
     recorded: Recorded | None = None
 
 
@@ -118,6 +119,9 @@ class Motors(Device, ABC):
     def send(self, setpoint: Setpoint) -> None:
         """Answer the newest sample."""
 
+    def enable(self) -> None:
+        """Get ready, because the run is armed. Raise to refuse that."""
+
     def rearm(self) -> None:
         """Clear `tripped`, because a person has said so."""
 
@@ -162,6 +166,10 @@ class Sensors(Device, ABC):
 
     def time_of(self, sample: Sample) -> float | None:
         return sample.arrived if self.live else sample.time_s
+
+    def take_notices(self) -> list[str]:
+        """What a person should hear, and has not yet."""
+        return []
 
     def explain_unknown(self, channels: Iterable[int]) -> str:
         """The likely reason that these channels are unknown, and its cure, if the device has an idea."""

@@ -23,6 +23,7 @@ BAR_M, BAR_CELLS = 2.0, 20
 
 def command(
     port: rig.PortName = None,
+    ros: rig.Ros = False,
     replay: rig.Replay = None,
     steps: Annotated[int | None, Option(min=1, help="End after this many scans.")] = None,
     seconds: Annotated[float | None, Option(min=0.01, help="End after this long.")] = None,
@@ -49,14 +50,20 @@ def command(
     beam: rig.Beam = 0.0,
     mask: rig.Mask = None,
     mount: rig.Mount = None,
+    namespace: rig.Namespace = None,
+    domain: rig.Domain = None,
+    scan_topic: rig.ScanTopic = None,
+    odom_topic: rig.OdomTopic = None,
+    base_frame: rig.BaseFrame = None,
 ) -> None:
-    """List the serial ports, or show what the host reads from a port or a file. It never arms the motors."""
+    """List the serial ports, or show what the host reads from a port, a ROS robot or a file. It never arms."""
     given = dict(locals())
-    if port and replay:
-        raise InputError("Give either --port or --replay.")
-    if not (port or replay):
+    live = bool(port) or ros
+    if [bool(port), ros, bool(replay)].count(True) > 1:
+        raise InputError("Give just one of --port, --ros and --replay.")
+    if not (live or replay):
         if out or record or view:
-            raise InputError("There is nothing to show or save: that needs --port or --replay.")
+            raise InputError("There is nothing to show or save: that needs --port or --replay, or --ros.")
         _list_ports(json)
         return
     rig.check_files_differ(replay=replay, record=record, out=out)
@@ -68,8 +75,8 @@ def command(
     from raydrive.hil.probing.fitting import to_toml
     from raydrive.hil.probing.survey import Survey
 
-    watched = bool(port) and not json and sys.stdout.isatty()
-    if port and not (watched or view or steps or seconds):
+    watched = live and not json and sys.stdout.isatty()
+    if live and not (watched or view or steps or seconds):
         seconds = FITTING_SECONDS if out or record else UNWATCHED_SECONDS
     remote = hil.Remote()
     with radar(remote, view, record, force) as window:
@@ -78,7 +85,7 @@ def command(
             window.show(survey.source)
         with on_termination(remote.quit, interrupt=True), _live(survey) if watched else nullcontext():
             table = None if is_picture(record) else record
-            slowly = real_time or bool(window) or (bool(port) and not steps)
+            slowly = real_time or bool(window) or (live and not steps)
             found = hil.probe(
                 survey, steps=steps, seconds=seconds, record=table, force=force, real_time=slowly, remote=remote
             )

@@ -19,6 +19,7 @@ def command(
     policy: PolicyName,
     sim: Annotated[bool, Option("--sim", help="Drive one episode of the policy's own scenario.")] = False,
     port: rig.PortName = None,
+    ros: rig.Ros = False,
     replay: rig.Replay = None,
     arm: Annotated[bool, Option("--arm", help="Let the motors move.")] = False,
     steps: Steps = None,
@@ -55,11 +56,18 @@ def command(
     beam: rig.Beam = 0.0,
     mask: rig.Mask = None,
     mount: rig.Mount = None,
+    namespace: rig.Namespace = None,
+    domain: rig.Domain = None,
+    scan_topic: rig.ScanTopic = None,
+    odom_topic: rig.OdomTopic = None,
+    cmd_topic: rig.CmdTopic = None,
+    goal_topic: rig.GoalTopic = None,
+    base_frame: rig.BaseFrame = None,
 ) -> None:
-    """Run a policy against the simulator, a serial port or a file."""
+    """Run a policy against the simulator, a serial port, a ROS robot or a file."""
     given = dict(locals())
-    if [sim, bool(port), bool(replay)].count(True) != 1:
-        raise InputError("Say where the scans come from, with just one of --sim, --port PORT and --replay FILE.")
+    if [sim, bool(port), ros, bool(replay)].count(True) != 1:
+        raise InputError("Say where the scans come from, with just one of --sim, --port PORT, --ros and --replay FILE.")
     if overrides and not sim:
         raise InputError("--set changes the simulated scenario, so it needs --sim.")
     if command_port and not port:
@@ -79,6 +87,7 @@ def command(
         source: hil.Sensors
         if sim:
             rig.reading_from(given).refuse_unused("the simulator")
+            rig.ros_from(given).refuse_unused("the simulator")
             source = hil.SimSource(loaded.config, seed)
         else:
             require_rig_inputs(loaded)
@@ -86,9 +95,11 @@ def command(
             source = rig.open_source(given)
         if window:
             window.show(source)
-        if port and arm:
+        if (port or ros) and arm:
             keyboard.listen(remote)
             note(keyboard.HINT)
+        elif ros:
+            note("Not armed: the policy decides, but nothing is published. Add --arm to let the motors move.")
         elif port:
             note("Not armed: the policy decides, but only stop is sent. Add --arm to let the motors move.")
         with on_termination(remote.quit, interrupt=True):

@@ -108,6 +108,8 @@ class Loop:
             self._fit(sensors.rig)
         else:
             load_kernels(Pilot(spec))
+        if arm:
+            motors.enable()
         self._pace = self._new_pace()
 
     def run(self, steps: float, reconnect: bool) -> None:
@@ -148,6 +150,8 @@ class Loop:
         else:
             supervisor.watch(perf_counter(), proven=False)
             supervisor.send(AT_REST, None)
+        for notice in self._sensors.take_notices():
+            self._notify(notice)
         if supervisor.cause:
             self._account.tell_latch(supervisor.cause, "" if self._remote.stopped else self._account.stopped_for)
 

@@ -9,6 +9,8 @@ from ..devices import Sensors
 from ..formats import parser_for
 from ..formats.options import Reading
 from ..link.port import USUAL_BAUD, Port, PortSettings
+from ..ros.finding import find_bag, needing_the_extra
+from ..ros.settings import RosSettings
 from .board import BoardSource
 from .replay import ReplaySource
 from .rplidar import RplidarSource
@@ -52,5 +54,19 @@ def open_port(
     return source
 
 
-def open_replay(path: Path | str, reading: Reading | None = None) -> ReplaySource:
-    return ReplaySource(Path(path), reading or Reading())
+def open_ros(settings: RosSettings | None = None, reading: Reading | None = None) -> Sensors:
+    """A live ROS 2 robot, which is also its own motors. This waits for its first scan."""
+    with needing_the_extra("A ROS robot"):
+        from ..ros.robot import RosRobot
+    return RosRobot(settings or RosSettings(), reading or Reading())
+
+
+def open_replay(path: Path | str, reading: Reading | None = None, ros: RosSettings | None = None) -> Sensors:
+    """`ros` chooses among the topics of a bag."""
+    reading, ros = reading or Reading(), ros or RosSettings()
+    if bag := find_bag(Path(path)):
+        with needing_the_extra(f"The bag {path}"):
+            from ..ros.bags import BagSource
+        return BagSource(*bag, reading, ros)
+    ros.refuse_unused("a file that is not a bag")
+    return ReplaySource(Path(path), reading)

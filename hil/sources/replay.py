@@ -28,7 +28,7 @@ class ReplaySource(Sensors):
     def __init__(self, path: Path, reading: Reading) -> None:
         self.name, self._reading = str(path), reading
         if not path.is_file():
-            raise InputError(f"{path} is not a file. --replay takes a recording, a CSV of ranges or a raw capture.")
+            raise InputError(f"{path} is not a file. --replay takes a recording, a CSV of ranges, a capture or a bag.")
         self._file = path.open("rb")
         self._parser: Parser | None = None
         try:
