@@ -1,6 +1,6 @@
-"""The view's costs: a frame in each scenario, the memory of a recording, and what `train --watch` adds.
+"""The view's costs: a frame in each scenario, and the memory of a recording.
 
-Run `python benchmarks/view.py [frames] [memory] [training]`. The last needs a display; xvfb-run will do.
+Run `python benchmarks/view.py [frames] [memory]`.
 """
 
 import os
@@ -14,7 +14,7 @@ from statistics import median
 import numpy as np
 
 COMMAND = [sys.executable, "-m", "raydrive.cli"]
-FRAMES, PAIRS = 600, 5
+FRAMES = 600
 
 
 def frames() -> None:
@@ -54,16 +54,7 @@ def memory() -> None:
         print(f"A GIF of {steps:,} frames: {seconds:.1f} s, peak {megabytes:.0f} MB")
 
 
-def training() -> None:
-    run("train")
-    pairs = np.array([(run("train")[0], run("train", "--watch")[0]) for _ in range(PAIRS)])
-    plain, watched = np.median(pairs, axis=0)
-    ratios = pairs[:, 1] / pairs[:, 0]
-    print(f"train {plain:.2f} s, with --watch {watched:.2f} s")
-    print(f"Ratio in {PAIRS} pairs: median {median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (frames, memory, training)}
+    parts = {part.__name__: part for part in (frames, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()

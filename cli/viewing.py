@@ -84,7 +84,7 @@ def show(player: "Player", steps: int | None, left_out: list[str]) -> None:
     player.run(steps)
 
 
-def report(player: "Player", record: Path | None, json: bool, **others: object) -> None:
+def report(player: "Player", record: Path | None, json: bool, result: str = "", **others: object) -> None:
     from raydrive.sim.view.dashboard import ending
     from raydrive.sim.view.player import tally
 
@@ -102,4 +102,7 @@ def report(player: "Player", record: Path | None, json: bool, **others: object) 
         facts |= {"score": now.score, "dead_channels": now.dead.nonzero()[0].tolist()}
         print_json(facts | {"outcome": now.outcome.name.lower()} | others)
     else:
-        print(f"{ending(now).words} after {now.seconds:.1f} s of seed {now.seed}: {tally(now)}.")
+        print(
+            f"{ending(now).words} after {now.seconds:.1f} s of seed {now.seed}"
+            + (f". {result}" if result else f": {tally(now)}.")
+        )

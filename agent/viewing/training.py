@@ -57,7 +57,7 @@ class TrainingPlayer(Player):
             canvas.box(Box(right + 12, box.top + 17, 14, 2), colour)
             canvas.disc((right + 19, box.top + 18), size / 2, colour)
         last = news.updates / news.progress if news.progress else news.config.learner.updates
-        highest = max(news.episodes[:, 1].max(initial=1), news.checks[:, 1].max(initial=news.config.episode.passes))
+        highest = max(news.episodes[:, 1].max(initial=1), news.checks[:, 1].max(initial=5))
         room.height -= 12
         chart = Chart(canvas, room, (0, max(last, 1)), highest)
         plot, step = chart.plot, max(1, int(round_length(max(last, 1) / 6)))

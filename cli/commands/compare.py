@@ -60,7 +60,9 @@ def command(
 def _print_comparison(comparison: "Comparison") -> None:
     from raydrive.agent.lab.comparing.results import DRIVING_HEADER, HEADER, remarks
 
-    print_table(HEADER, [result.cells for result in comparison.results])
+    columns = zip(HEADER, *(result.cells for result in comparison.results), strict=True)
+    header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
+    print_table(header, rows)
     print_table(DRIVING_HEADER, [result.driving_cells for result in comparison.results if result.seeds], text_columns=2)
     print(*remarks(comparison.results, comparison.learnt_passes), "", sep="\n")
     best = max((result for result in comparison.results if result.seeds), key=lambda result: result.iqm)

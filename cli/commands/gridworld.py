@@ -12,7 +12,7 @@ from ..output import print_json
 from ..viewing import Record
 
 if TYPE_CHECKING:
-    from raydrive.sim.gridworld import Grid, Method, Walk
+    from raydrive.sim.gridworld import Method, Walk
 
 SHOWN = 12  # Of a larger grid, this many rows and columns are printed, evenly spaced.
 
@@ -38,6 +38,14 @@ def command(
         int | None, Option(min=0, max=10**7, help="Episodes, sweeps or updates to learn for.", show_default="enough")
     ] = None,
     step_limit: Annotated[int | None, Option(help="An episode's most steps.", show_default="5 * (W + H)")] = None,
+    gamma: Annotated[float, Option(help="What a reward is worth for coming one step later.")] = 0.9,
+    slip: Annotated[float, Option(help="The share of moves that go sideways.")] = 0,
+    learning_rate: Annotated[
+        float | None, Option(help="For Q-learning and DQN: how far each update goes.", show_default="the method's")
+    ] = None,
+    epsilon: Annotated[
+        float | None, Option(help="For Q-learning and DQN: the share of random moves.", show_default="the method's")
+    ] = None,
     seed: Seed = 0,
     watch: Annotated[bool, Option("--watch", help="Open a window, and learn a step at a time.")] = False,
     record: Record = None,
@@ -45,12 +53,15 @@ def command(
     json: Json = False,
 ) -> None:
     """The first lesson: put a value on each cell of a grid, and follow the values to the goal."""
+    from raydrive.sim.gridworld import Tuning
     from raydrive.sim.gridworld.grid import Grid, diagonal_pits
 
     width, height = _pair(f"{size}x{size}" if size.strip().isdigit() else size, "--size takes 6 or 8x5")
     own_pits = [_pair(text, "--pit takes X,Y, such as 2,4") for text in pit or []]
-    grid = Grid(width, height, chain(own_pits, diagonal_pits(width, height) if pits else []), step_limit)
-    learner = make_method(method, grid, seed)
+    grid = Grid(width, height, chain(own_pits, diagonal_pits(width, height) if pits else []), step_limit, gamma, slip)
+    learner = _kind_of(method)(grid, seed, tuning := Tuning(learning_rate, epsilon))
+    if tuning != Tuning() and "epsilon" not in learner.settings and not watch:
+        raise InputError(f"--method {method} has no learning rate and no epsilon. Add --method q-learning.")
     if watch or record:
         from raydrive.sim.gridworld.lesson import Lesson
         from raydrive.sim.view.grid import GridWindow
@@ -71,24 +82,24 @@ def command(
         _print_verdict(result, learner)
 
 
-def make_method(name: MethodName, grid: "Grid", seed: int) -> "Method":
+def _kind_of(name: MethodName) -> type["Method"]:
     from raydrive.sim import gridworld
 
     if name in (MethodName.DQN, MethodName.DOUBLE_DQN):
         from raydrive.agent.lab.grid_dqn import DoubleDqn, Dqn
 
-        return (Dqn if name == MethodName.DQN else DoubleDqn)(grid, seed)
+        return Dqn if name == MethodName.DQN else DoubleDqn
     if name == MethodName.Q_LEARNING:
         from raydrive.sim.gridworld.q_learning import QLearning
 
-        return QLearning(grid, seed)
+        return QLearning
     kinds: dict[MethodName, type[Method]] = {
         MethodName.RANDOM: gridworld.RandomWalker,
         MethodName.MEAN: gridworld.Means,
         MethodName.DISCOUNTED: gridworld.DiscountedMeans,
         MethodName.VALUE_ITERATION: gridworld.ValueIteration,
     }
-    return kinds[name](grid, seed)
+    return kinds[name]
 
 
 def _pair(text: str, usage: str) -> tuple[int, int]:
@@ -102,6 +113,9 @@ def _result(learner: "Method", walk: "Walk") -> dict[str, Any]:
     path = [(cell % grid.width, cell // grid.width) for cell in walk.cells.tolist()]
     return {
         "method": learner.title,
+        "stage": learner.stage,
+        "settings": learner.settings,
+        "known": learner.known.reshape(grid.height, grid.width),
         "values": learner.values.reshape(grid.height, grid.width),
         "pits": grid.pits,
         "rounds": learner.rounds,
@@ -112,14 +126,19 @@ def _result(learner: "Method", walk: "Walk") -> dict[str, Any]:
 
 
 def _print_values(learner: "Method") -> None:
+    import numpy as np
+
     grid = learner.grid
-    values = learner.values.reshape(grid.height, grid.width)
+    values, known = (cells.reshape(grid.height, grid.width) for cells in (learner.values, learner.known))
     columns, rows = (
         sorted({k * (side - 1) // (SHOWN - 1) for k in range(SHOWN)}) for side in (grid.width, grid.height)
     )
+    print(f"{learner.heading}\n")
     print(" y\\x" + "".join(f"{x:>9}" for x in columns))
     for y in rows:
-        print(f"{y:>4}" + "".join(f"{values[y, x]:>9.4f}" for x in columns))
+        print(f"{y:>4}" + "".join(f"{values[y, x]:>9.4f}" if known[y, x] else f"{'?':>9}" for x in columns))
+    if not known[np.ix_(rows, columns)].all():
+        print("Of a cell marked ?, nothing has been learnt yet.")
     if len(rows) * len(columns) < grid.size:
         print("These are some of the cells; --json gives them all.")
 

@@ -14,16 +14,17 @@ def command(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Drive with the arrow keys, against a policy's score on the same seed."""
+    """Drive with the arrow keys, and try to pass more than a policy does on the same seed."""
     from raydrive.agent.viewing.saved import open_episode
     from raydrive.sim.view.kit import Screen
-    from raydrive.sim.view.player import Game, tally
+    from raydrive.sim.view.player import Game
 
     episode, left_out = open_episode(policy, seed, overrides, terms)
     advice = "Playing needs one. To see the policy drive without it: raydrive watch --record drive.gif"
     with Screen("raydrive play", record, parse_size(size), force=force, suggestion=advice) as screen:
         game = Game(episode, screen, speed)
         show(game, steps, left_out)
-    report(game, record, json, policy={"passed": game.rival.passed, "score": game.rival.score})
-    if not json:
-        print(f"The policy on the same seed: {tally(game.rival)}.")
+    now, rival = game.episode.now, game.rival
+    theirs = {"passed": rival.passed, "score": rival.passed, "return": rival.score}
+    facts = {"score": now.passed, "return": now.score, "policy": theirs, "winner": game.winner}
+    report(game, record, json, game.standing, **facts)

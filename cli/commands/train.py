@@ -40,6 +40,8 @@ def command(
     if not resume:
         _review(config or "classic", overrides, terms)
     with view as window:
+        if window and window.attended:
+            note("Training is slowed down, so that you can see it learn. Close the window to go on at full speed.")
         with training_bar(window.update if window else None) as watcher:
             if resume:
                 run = runs.resume(resume, terms=terms, tensorboard=tensorboard, watcher=watcher)

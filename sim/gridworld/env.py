@@ -23,12 +23,13 @@ class GridWorldEnv(gym.Env[int, int]):
         step_limit: int | None = None,
         random_start: bool = False,
         render_mode: str | None = None,
+        slip: float = 0.0,
     ) -> None:
         if render_mode not in (None, "ansi"):
             raise InputError(
                 f"render_mode must be 'ansi', not {render_mode!r}. For a window: raydrive gridworld --watch"
             )
-        self.grid, self.render_mode = Grid(width, height, pits, step_limit), render_mode
+        self.grid, self.render_mode = Grid(width, height, pits, step_limit, slip=slip), render_mode
         self.observation_space: gym.Space[Any] = gym.spaces.Discrete(self.grid.size)
         self.action_space: gym.Space[Any] = gym.spaces.Discrete(len(MOVES))
         self._starts = np.flatnonzero(~self.grid.ends) if random_start else np.array([self.grid.start])
@@ -43,7 +44,7 @@ class GridWorldEnv(gym.Env[int, int]):
         if np.asarray(action).item() not in range(len(MOVES)):
             raise InputError(f"An action is a whole number from 0 to 3 ({', '.join(MOVES)}), not {action}.")
         grid = self.grid
-        self._cell, self._steps = grid.leads_to.item(self._cell, int(action)), self._steps + 1
+        self._cell, self._steps = grid.move(self._cell, int(action), self.np_random), self._steps + 1
         ended = grid.ends.item(self._cell)
         return self._cell, grid.rewards.item(self._cell), ended, not ended and self._steps >= grid.step_limit, {}
 

@@ -9,12 +9,10 @@ from ..arrays import Bools, Doubles, Ints
 from ..errors import InputError
 
 MOVES = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+SIDEWAYS = ((2, 3), (2, 3), (0, 1), (0, 1))  # Of each move.
 STEP_REWARD, GOAL_REWARD, PIT_REWARD = -0.1, 1.0, -1.0
 GAMMA = 0.9
-# The value of walking for ever. Far from the goal, values differ from it by less than a float can show, so the
-# solvers hold each value's "lift" above this floor. A step then only multiplies the lift by GAMMA.
-FLOOR = -1.0
-MAX_SIDE = 2000
+MAX_SIDE, MAX_SLIPPERY_CELLS = 2000, 40_000
 MAX_STEP_LIMIT = 1_000_000
 
 Cell = tuple[int, int]
@@ -32,16 +30,32 @@ class Walk(NamedTuple):
 
 class Grid:
     """The start is the top left cell and the goal is the bottom right one. With `pits=True`, the pits run
-    diagonally from the bottom edge to the middle."""
+    diagonally from the bottom edge to the middle. `slip` is the share of moves that go sideways."""
 
     start = 0
 
     def __init__(
-        self, width: int = 6, height: int = 6, pits: bool | Iterable[Cell] = False, step_limit: int | None = None
+        self,
+        width: int = 6,
+        height: int = 6,
+        pits: bool | Iterable[Cell] = False,
+        step_limit: int | None = None,
+        gamma: float = GAMMA,
+        slip: float = 0.0,
     ) -> None:
         if not (1 <= width <= MAX_SIDE and 1 <= height <= MAX_SIDE and width * height > 1):
             raise InputError(f"A grid needs at least two cells, and sides of up to {MAX_SIDE}, not {width} x {height}.")
         self.width, self.height, self.size = width, height, width * height
+        if not 0 <= gamma <= 0.9999:
+            raise InputError(f"gamma must be from 0 to 0.9999, not {gamma}. At 1, walking for ever has no value.")
+        if not 0 <= slip <= 1:
+            raise InputError(f"slip must be from 0 to 1, not {slip}.")
+        if slip and self.size > MAX_SLIPPERY_CELLS:
+            raise InputError(f"A grid with slip can have up to {MAX_SLIPPERY_CELLS:,} cells, not {self.size:,}.")
+        self.gamma, self.slip = gamma, slip
+        # The value of walking for ever. Far from the goal, values differ from it by less than a float can show, so
+        # the solvers hold each value's "lift" above this floor. A step then only multiplies the lift by gamma.
+        self.floor = round(STEP_REWARD / (1 - gamma), 12)
         self.goal = self.size - 1
         self.step_limit = 5 * (width + height) if step_limit is None else step_limit
         if not 1 <= self.step_limit <= MAX_STEP_LIMIT:
@@ -62,13 +76,27 @@ class Grid:
         ]
         self.leads_to: Ints = np.stack(moved, axis=2).reshape(self.size, len(MOVES))  # An edge leaves you in place.
 
+    def ahead(self, values: Doubles, cells: int | Ints) -> Doubles:
+        """(..., moves): the value of the cell that each move leads to, as a mean over the ways that it may slip."""
+        around = values[self.leads_to[cells]]
+        if not self.slip:
+            return around
+        sideways: Doubles = around[..., SIDEWAYS].mean(axis=-1)
+        return (1 - self.slip) * around + self.slip * sideways
+
+    def move(self, cell: int, move: int, generator: np.random.Generator) -> int:
+        """The cell in which the walker ends up."""
+        if self.slip and (luck := generator.random()) < self.slip:
+            move = SIDEWAYS[move][luck < self.slip / 2]
+        return self.leads_to.item(cell, move)
+
     def walk(self, preferences: Callable[[int], Doubles], generator: np.random.Generator) -> Walk:
         """From the start, always make the move that is preferred in the present cell. Ties break at random."""
         cells = [self.start]
         while len(cells) <= self.step_limit and not self.ends[cells[-1]]:
             liking = preferences(cells[-1]).tolist()
             best = [move for move, value in enumerate(liking) if value == max(liking)]
-            cells.append(int(self.leads_to[cells[-1], best[int(generator.random() * len(best))]]))
+            cells.append(self.move(cells[-1], best[int(generator.random() * len(best))], generator))
         return self.record(np.array(cells))
 
     def record(self, cells: Ints) -> Walk:

@@ -72,8 +72,8 @@ class Lesson:
         grid = self.grid
         if pits is not None:
             wanted = self._own_pits or min(grid.width, grid.height) >= 3
-            grid = Grid(grid.width, grid.height, pits and wanted, grid.step_limit)
-        self._begin((kind or type(self.method))(grid, self._seed))
+            grid = Grid(grid.width, grid.height, pits and wanted, grid.step_limit, grid.gamma, grid.slip)
+        self._begin((kind or type(self.method))(grid, self._seed, self.method.tuning))
 
     def go_to_stage(self, stage: int) -> None:
         self.restart(STAGES[stage - 1], None if stage > PIT_STAGE else stage == PIT_STAGE)
@@ -96,5 +96,5 @@ class Lesson:
         self._refresh()
 
     def _refresh(self) -> None:
-        self.values, self.rounds = self.method.values.copy(), self.method.rounds
+        self.values, self.known, self.rounds = self.method.values.copy(), self.method.known, self.method.rounds
         self.preferences = self.method.preferences(np.arange(self.grid.size))

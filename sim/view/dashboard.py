@@ -21,6 +21,8 @@ _ENDINGS = {
 
 
 class Dashboard:
+    total_name = "score"  # Of the episode's rewards so far.
+
     def __init__(self, task: Task) -> None:
         self.stage = Stage(task.fleet)
         self._config, self._terms = task.fleet.config, task.reward.names
@@ -54,7 +56,7 @@ class Dashboard:
             canvas.box(Box(room.left, box.top + 47, room.width * min(share, 1), 5), BLUE, 2.5)
         epsilon = moment.choice.epsilon
         figures = {
-            "score": cards.figure(moment.score),
+            self.total_name: cards.figure(moment.score),
             "reward": cards.figure(moment.paid[-1].sum(), 4),
             "epsilon": "\u2013" if epsilon is None else f"{epsilon:.2f}",
             "speed": f"{moment.speed_m_s:z.1f} m/s",

@@ -8,6 +8,7 @@ import pygame
 
 from ..errors import InputError
 from ..pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
+from ..world import Outcome
 from .dashboard import Dashboard, ending, guard_state
 from .episode import Episode
 from .kit import Box, Canvas, Chip, Keys, Point, Screen, banner, frame
@@ -167,7 +168,10 @@ class Player:
 
 
 class Game(Player):
-    """A person drives, against the policy's result on the same seed."""
+    """A person drives, against the policy's result on the same seed.
+
+    The game is scored in passes and not in reward, of which an early crash can lose less than a long drive does.
+    """
 
     keys = (("← ↑ ↓ →", "drive"), *Player.keys[:-1], ("Click", "a ray or the ground"))
     _ARROWS = {pygame.K_UP: FASTER, pygame.K_DOWN: SLOWER, pygame.K_LEFT: LEFT, pygame.K_RIGHT: RIGHT}  # noqa: RUF012
@@ -176,6 +180,7 @@ class Game(Player):
         super().__init__(episode, screen, speed)
         self._pressed: list[int] = []  # The latest last.
         self._tapped = False
+        self.dashboard.total_name = "return"
         self.rival = episode.left_to_policy()
         self.restart(episode.now.seed)
 
@@ -201,16 +206,37 @@ class Game(Player):
         keys, self._tapped = latest if self._tapped else self._pressed, False
         return self._ARROWS[keys[-1]] if keys else HOLD
 
+    @property
+    def winner(self) -> str | None:
+        """Once the episode is over: "you", "policy" or "tie". With equal passes, a crash loses."""
+        if not self.episode.over:
+            return None
+        yours, theirs = ((end.passed, not _crashed(end)) for end in (self.episode.now, self.rival))
+        return "tie" if yours == theirs else "you" if yours > theirs else "policy"
+
+    @property
+    def standing(self) -> str:
+        verdict = {"you": " You win!", "policy": " The policy wins.", "tie": " It is a tie.", None: ""}[self.winner]
+        return f"You: {_passes(self.episode.now)}. Policy: {_passes(self.rival)}.{verdict}"
+
     def chips(self) -> list[Chip]:
         *others, guard = super().chips()
-        return [*others, Chip(f"policy: {tally(self.rival)}", TEXT), guard]
+        return [*others, Chip(f"policy: {_passes(self.rival)}", TEXT), guard]
 
     def message(self) -> tuple[Chip, str] | None:
         if self._at_end:
-            return ending(self.episode.now), f"You: {tally(self.episode.now)}.   Policy: {tally(self.rival)}."
+            return ending(self.episode.now), self.standing
         if self.paused and not self.episode.now.seconds:
-            return Chip("Press an arrow key to start", TEXT), f"The policy on this seed: {tally(self.rival)}."
+            return Chip("Press an arrow key to start", TEXT), f"The policy on this seed: {_passes(self.rival)}."
         return None
+
+
+def _crashed(moment: Moment) -> bool:
+    return moment.outcome in (Outcome.WALL, Outcome.OBSTACLE)
+
+
+def _passes(moment: Moment) -> str:
+    return f"{moment.passed:,} passed{', then crashed' * _crashed(moment)}"
 
 
 def tally(moment: Moment) -> str:

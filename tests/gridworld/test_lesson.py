@@ -7,6 +7,7 @@ from PIL import Image
 from raydrive.sim.gridworld import Grid, ValueIteration
 from raydrive.sim.gridworld.lesson import Lesson
 from raydrive.sim.view.grid import GridWindow
+from raydrive.sim.view.grid.board import LOW
 from raydrive.sim.view.kit import Screen
 from support.tools import raydrive, raydrive_json
 
@@ -74,3 +75,21 @@ def test_every_stage_draws_at_any_size(window, size):
     window.lesson = Lesson(ValueIteration(Grid(*size)))
     pictures = {press(window, f"{stage}vsgspr").tobytes() for stage in "12346"}
     assert len(pictures) == 5
+
+
+def test_the_command_passes_on_its_settings_and_names_its_stage():
+    options = "--method", "q-learning", "--gamma", 0.5, "--slip", 0.1, "--learning-rate", 0.3, "--epsilon", 0
+    printed = raydrive("gridworld", *options, "--rounds", 0).stdout
+    assert printed.startswith("Stage 6: Q-learning, gamma 0.5, slip 0.1, learning rate 0.3, epsilon 0.0")
+    assert printed.count("?") == 36
+    assert "q-learning" in raydrive("gridworld", "--epsilon", 0.1, status=2).stderr
+
+
+def test_a_cell_with_no_value_yet_does_not_look_like_a_bad_one(window):
+    def orange(picture):
+        return (picture == LOW).all(axis=2).sum() / picture[..., 0].size
+
+    assert orange(press(window, "6")) < 0.001
+    window.lesson.known[:] = True
+    window.lesson.values = window.lesson.values.copy()
+    assert orange(press(window, "")) > 0.1

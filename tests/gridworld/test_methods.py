@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from raydrive.agent.lab.grid_dqn import DoubleDqn, Dqn
 from raydrive.sim.errors import InputError
-from raydrive.sim.gridworld import DiscountedMeans, Grid, Means, RandomWalker, ValueIteration, exact_returns
+from raydrive.sim.gridworld import DiscountedMeans, Grid, Means, RandomWalker, Tuning, ValueIteration, exact_returns
 from raydrive.sim.gridworld.q_learning import QLearning
 
 
@@ -119,7 +119,64 @@ def test_the_gymnasium_environment():
     assert env.render().splitlines()[-2:] == [". . O . . .", ". @ . . . G"]
 
 
-@pytest.mark.parametrize("arguments", [(1, 1), (0, 5), (6, 10**9), (6, 6, [(0, 0)]), (6, 6, [(6, 0)]), (2, 2, True)])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (1, 1),
+        (0, 5),
+        (6, 10**9),
+        (6, 6, [(0, 0)]),
+        (6, 6, [(6, 0)]),
+        (2, 2, True),
+        (6, 6, [], 9, 1.0),
+        (6, 6, [], 9, 0.9, np.nan),
+    ],
+)
 def test_impossible_grids_are_refused(arguments):
     with pytest.raises(InputError):
         Grid(*arguments)
+
+
+def solved_by_hand(grid):
+    """The best return from each cell, by plain value iteration over the environment's rules as the page gives them."""
+    steps, values = [(0, -1), (0, 1), (-1, 0), (1, 0)], np.zeros((grid.height, grid.width))
+    ends = dict.fromkeys(grid.pits, -1) | {(grid.width - 1, grid.height - 1): 1}
+
+    def worth(x, y):
+        x, y = min(max(x, 0), grid.width - 1), min(max(y, 0), grid.height - 1)
+        return ends.get((x, y), -0.1 + grid.gamma * values[y, x])
+
+    for _ in range(150):
+        for y, x in np.ndindex(values.shape):
+            moves = [
+                (1 - grid.slip) * worth(x + u, y + v) + grid.slip / 2 * (worth(x + v, y + u) + worth(x - v, y - u))
+                for u, v in steps
+            ]
+            values[y, x] = ends.get((x, y), max(moves))
+    return values.ravel()
+
+
+@pytest.mark.parametrize(("gamma", "slip"), [(0, 0), (0.5, 0), (0.99, 0), (0.9, 0.3), (0.97, 0.6)])
+def test_any_gamma_and_slip_are_solved_and_learnt(gamma, slip):
+    grid = Grid(5, 4, True, gamma=gamma, slip=slip)
+    expected = solved_by_hand(grid)
+    np.testing.assert_allclose(exact_returns(grid), expected, atol=1e-8)
+    np.testing.assert_allclose(learnt(QLearning, grid, 100_000).values, expected, atol=0.05 if slip else 1e-9)
+
+
+def test_the_environment_slips_to_either_side():
+    env = gym.make("raydrive.sim.envs:raydrive/GridWorld-v0", slip=0.4)
+    env.reset(seed=0)
+    cells = [env.reset() and env.step(1)[0] for _ in range(2000)]
+    assert np.bincount(cells)[[0, 1, 6]] / 2000 == pytest.approx([0.2, 0.2, 0.6], abs=0.03)
+
+
+def test_the_learning_rate_and_epsilon_are_used():
+    def learner(rounds, **tuning):
+        method = QLearning(Grid(2, 1), 0, Tuning(**tuning))
+        method.learn(rounds)
+        return method
+
+    # From -1, each step onto the goal goes a quarter of the way that is left to 1.
+    assert learner(3, learning_rate=0.25).values[0] == pytest.approx(1 - 2 * 0.75**3)
+    assert set(learner(50, epsilon=0).rewards[1:]) == {1} != set(learner(50, epsilon=1).rewards[1:])

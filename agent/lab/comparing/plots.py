@@ -140,7 +140,7 @@ def _four_panels(entries: Sequence[Entry]) -> tuple[Figure, list[Axes]]:
     figure = Figure((WIDTH, 6.2 + 0.25 * (len(entries) // 3)), layout="constrained")
     names = [entry.name for entry in entries]
     figure.legend(_keys(len(entries)), names, loc="outside upper center", ncols=3, frameon=False)
-    return figure, list(figure.subplots(2, 2, sharex=True).flat)
+    return figure, list(figure.subplots(2, 2).flat)
 
 
 def _checks(entry: Entry, measure: str) -> list[tuple[list[float], list[float]]]:

@@ -7,9 +7,10 @@ from ...arrays import Array, Doubles
 from ...gridworld import MOVES
 from ...gridworld.lesson import Lesson
 from ..kit import Box, Canvas, Point
-from ..kit.palette import BLUE, CARD, ORANGE, PAGE, TEXT, WELL, YELLOW, mix
+from ..kit.palette import BLUE, CARD, FAINT, ORANGE, PAGE, TEXT, WELL, YELLOW, mix
 
 LOW, HIGH = mix(WELL, ORANGE, 0.55), mix(WELL, BLUE, 0.6)
+UNKNOWN = mix(CARD, WELL, 0.5)
 NUMBERS_FROM, ARROWS_FROM = 46, 16  # The side that a cell needs for them.
 _ANGLES = 0, 180, 270, 90  # Of the moves.
 TRAIL = 2000
@@ -52,7 +53,9 @@ class Board:
         undecided = level & (best | np.isinf(lesson.preferences)).all(axis=1)
         for cell in range(grid.size):
             x, y = self._centre(cell)
-            if numbered:
+            if numbered and not lesson.known[cell]:
+                canvas.text("?", (x, y + 0.04 * side), max(12, side / 6), FAINT, align=0.5)
+            elif numbered:
                 value = f"{round(lesson.values[cell], 2) + 0:.2f}"
                 canvas.text(value, (x, y + 0.04 * side), max(12, side / 6), align=0.5, bold=True)
             if grid.ends[cell]:
@@ -61,7 +64,7 @@ class Board:
                     canvas.text(name, (x, y + 0.3 * side), max(12, side / 7), colour, align=0.5, bold=True)
                 else:
                     canvas.ring((x, y), 0.3 * side, colour, 2)
-            elif not undecided[cell]:
+            elif lesson.known[cell] and not undecided[cell]:
                 reach = side * (0.39 if numbered else 0.2)
                 for (dx, dy), angle, chosen in zip(MOVES.values(), _ANGLES, best[cell], strict=True):
                     if chosen:
@@ -79,7 +82,8 @@ def by_rank(lesson: Lesson) -> bool:
 
 def value_range(lesson: Lesson) -> tuple[float, float]:
     """From a pit's value to the goal's, unless the values run lower, as totals do."""
-    low, high = float(lesson.values.min()), float(lesson.values.max())
+    values = lesson.values[lesson.known]
+    low, high = float(values.min(initial=1)), float(values.max(initial=-np.inf))
     return (low, high) if low < min(-1.1, high) else (-1, 1)
 
 
@@ -92,6 +96,7 @@ def _shades(lesson: Lesson) -> Array:
     else:
         warmth = np.interp(lesson.values, value_range(lesson), [-1, 1])
     colours = np.column_stack([np.interp(warmth, [-1, 0, 1], part) for part in zip(LOW, WELL, HIGH, strict=True)])
+    colours[~lesson.known] = UNKNOWN
     colours[grid.ends] = PAGE
     colours[grid.goal] = HIGH
     return colours.astype(np.uint8).reshape(grid.height, grid.width, 3).swapaxes(0, 1)

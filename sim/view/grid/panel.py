@@ -23,7 +23,7 @@ def draw_panel(canvas: Canvas, panel: Box, lesson: Lesson) -> None:
 def _about(canvas: Canvas, box: Box, lesson: Lesson) -> None:
     method = lesson.method
     room = card(canvas, box, method.title, Chip(f"{lesson.rounds:,} {method.unit}{'s' * (lesson.rounds != 1)}"))
-    for index, line in enumerate(wrap(method.about, 41)):
+    for index, line in enumerate(wrap(method.about.format(gamma=lesson.grid.gamma), 41)):
         canvas.text(line, (room.left, room.top + 10 + 18 * index))
     bar = Box(room.left, room.bottom - 30, room.width, 10)
     for step in range(-10, 11):

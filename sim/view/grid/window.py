@@ -72,7 +72,7 @@ class GridWindow:
             *[(f"1-{len(STAGES)}", "stage"), ("P", "pits"), ("R", "reset"), ("Q", "quit")],
         ]
         chips = [Chip(f"looping, {self.speed}x", BLUE) if self.looping else Chip(f"paused, {self.speed}x")]
-        title, attended = f"grid world, {lesson.grid.width} x {lesson.grid.height}", self.screen.attended
+        title, attended = lesson.method.heading, self.screen.attended
         view, panel = split_panel(frame(canvas, title, keys, chips if attended else []))
         canvas.box(view, CARD, 9)
         self._board.draw(canvas, view.inflate(-24, -24), lesson)
