@@ -1,5 +1,6 @@
 """What `export` and `firmware` share: judging an export by driving, and showing the result."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from raydrive.agent.policy import Policy
     from raydrive.agent.quantise import Verdict
     from raydrive.firmware_stub.policy import Export
+    from raydrive.sim.pilot.tables import Limits
 
 Float32 = Annotated[bool, Option("--float32", help="Keep float weights in the C, instead of 8 bits.")]
 
@@ -32,14 +34,14 @@ class JudgedC(NamedTuple):
         print(f"The policy needs about {budget.flash_bytes:,} bytes of flash and {budget.ram_bytes:,} of RAM.")
 
 
-def judged_c(policy: "Policy", float32: bool, episodes: int, seed: int) -> JudgedC:
+def judged_c(policy: "Policy", float32: bool, episodes: int, seed: int, limits: "Limits" = None) -> JudgedC:
     from raydrive.agent.quantise import for_chip, judge
     from raydrive.firmware_stub.policy import c_export
 
     chip = for_chip(policy, float32=float32)
     verdict = judge(policy, chip.network, episodes, seed)
     refuse_damage(verdict, "Use --float32")
-    return JudgedC(c_export(chip), verdict, "float32" if float32 else "int8")
+    return JudgedC(c_export(replace(chip, limits=limits)), verdict, "float32" if float32 else "int8")
 
 
 def refuse_damage(verdict: "Verdict", remedy: str) -> None:

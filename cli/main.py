@@ -13,7 +13,7 @@ PANELS = {
     "Start here": ["demo", "presets", "gridworld"],
     "Train and judge": ["train", "eval", "stress", "audit", "compare"],
     "Look": ["watch", "play"],
-    "Deploy": ["run", "probe", "board", "export", "firmware"],
+    "Deploy": ["run", "probe", "board", "export", "firmware", "calibrate"],
 }
 MODULES = {"eval": "evaluate"}
 

@@ -15,6 +15,7 @@ from raydrive.sim.errors import InputError
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.millimetres import UNKNOWN_MM
 from raydrive.sim.pilot import Pilot, Spec
+from raydrive.sim.pilot.tables import Limits
 
 from ..dqn import Network
 from ..export import to_network
@@ -35,6 +36,7 @@ class ChipPolicy:
     policy: Policy
     spec: Spec  # The policy's, in whole millimetres.
     network: IntegerNetwork | Network
+    limits: Limits = None  # Of a stand-alone board, whose reflex must plan with what the motors will really be given.
 
     @property
     def float32(self) -> bool:
@@ -92,7 +94,8 @@ class Reference:
 
     def __init__(self, chip: ChipPolicy, cars: int = 1, *, reflex: bool = True, min_mm: int | None = None) -> None:
         self.chip = chip
-        self.pilot = Pilot(chip.spec, cars, reflex=reflex, min_range_m=None if min_mm is None else min_mm / 1000)
+        min_range_m = None if min_mm is None else min_mm / 1000
+        self.pilot = Pilot(chip.spec, cars, reflex=reflex, min_range_m=min_range_m, limits=chip.limits)
 
     def observe(self, scan_mm: Array) -> Floats:
         scan_m = np.where(scan_mm < self.chip.range_mm, scan_mm / 1000, np.inf).astype(np.float32)

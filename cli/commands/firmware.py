@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from raydrive.firmware_stub.choices import Mode, Target
-from raydrive.sim.errors import InputError
+from raydrive.sim.errors import InputError, command_line
 
 from ..exporting import Float32, judged_c
 from ..options import BatchSeed, Episodes, Force, Json
@@ -12,7 +12,9 @@ from ..output import note, print_json
 
 if TYPE_CHECKING:
     from raydrive.agent.policy import Policy
-    from raydrive.sim.config import Vehicle
+    from raydrive.firmware_stub.folder import Firmware
+    from raydrive.sim.config import Config, Vehicle
+    from raydrive.sim.pilot import Spec
 
 TRIAL_EPISODES = 64
 
@@ -23,7 +25,7 @@ def command(
         str | None,
         Argument(
             metavar="POLICY",
-            help="An .onnx file, a run's folder, or a shipped policy.",
+            help="An .onnx file, a run's folder, or a shipped policy. For --mode sensor, a config will do.",
             show_default="classic; rover-sonar for a stand-alone board",
         ),
     ] = None,
@@ -35,58 +37,141 @@ def command(
         ),
     ] = Mode.SENSOR,
     target: Annotated[
-        Target, Option(case_sensitive=False, help="A sketch for an Uno or Nano, this computer, or a bare Cortex-M.")
+        Target, Option(case_sensitive=False, help="An Arduino sketch, this computer, or a bare Cortex-M.")
     ] = Target.ARDUINO,
-    max_speed: Annotated[float, Option(help="The board's own speed limit, in m/s.")] = 0.3,
-    watchdog_ms: Annotated[int, Option(min=20, max=30_000, help="Stop this long after the last command.")] = 250,
+    board: Annotated[
+        str | None, Option(help="uno, nano, mega, uno-r4, esp32 or pico.", show_default="uno, or mega for more pins")
+    ] = None,
+    config: Annotated[
+        str | None, Option(help="The robot's config, for its hardware table.", show_default="the policy's own")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as hardware.motors=tb6612.")
+    ] = None,
+    max_speed: Annotated[float | None, Option(help="The board's own speed limit, in m/s.", show_default="0.3")] = None,
+    watchdog_ms: Annotated[
+        int | None, Option(min=20, max=30_000, help="Stop this long after the last command.", show_default="250")
+    ] = None,
     float32: Float32 = False,
     episodes: Episodes = 1000,
     seed: BatchSeed = 0,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Write a board's firmware, laid out to match a policy."""
-    from raydrive.agent.policy import Policy
+    """Write a board's firmware and its wiring table, for a policy and the robot's hardware."""
     from raydrive.agent.runs import FAILED_BELOW, FIT_FROM
-    from raydrive.firmware_stub.folder import lay_out, write_firmware
-    from raydrive.firmware_stub.settings import Limits, needs_multiplexers
+    from raydrive.firmware_stub.folder import Firmware
+    from raydrive.firmware_stub.robot import reach_of
     from raydrive.hil.controller import require_rig_inputs
-    from raydrive.sim.config import Slider
+    from raydrive.sim.config import Hardware, Slider
 
-    loaded = Policy.load(policy or ("rover-sonar" if mode is Mode.STANDALONE else "classic"))
-    spec, limits, holds_policy = loaded.spec, Limits(max_speed, watchdog_ms), mode is not Mode.SENSOR
+    holds_policy = mode is not Mode.SENSOR
     if float32 and not holds_policy:
         raise InputError("--float32 is for a board that holds the policy. Add --mode standalone or --mode processor.")
-    result: dict[str, object] = {"out": out, "mode": mode, "channels": spec.sensors.count}
-    policy_files = None
-    if holds_policy:
+    if board and target is not Target.ARDUINO:
+        raise InputError(f"--board is for an Arduino sketch, so it does not go with --target {target}.")
+    loaded, described, spec = _load(policy or ("rover-sonar" if mode is Mode.STANDALONE else "classic"), holds_policy)
+    described = _with_options(_with_hardware_of(config, described), overrides or [], board, max_speed, watchdog_ms)
+    hardware = described.hardware or Hardware()
+    if loaded and holds_policy:
         require_rig_inputs(loaded)
-        if mode is Mode.STANDALONE and target is Target.ARDUINO and isinstance(spec.vehicle, Slider):
-            raise InputError(
-                "This policy slides sideways and has no reflex, so nothing would stop a stand-alone robot at a wall. "
-                "Use one that steers, such as rover-sonar, or try this one on a bare board with --mode processor."
-            )
-        lay_out(spec, out, target, limits, force, mode)  # Judging takes seconds, so any refusal comes first.
-        judged = judged_c(loaded, float32, episodes, seed)
+    if mode is Mode.STANDALONE and target is Target.ARDUINO and isinstance(spec.vehicle, Slider):
+        raise InputError(
+            "This policy slides sideways and has no reflex, so nothing would stop a stand-alone robot at a wall. "
+            "Use one that steers, such as rover-sonar, or try this one on a bare board with --mode processor."
+        )
+    firmware = Firmware.of(described, mode, target, spec)
+    result: dict[str, object] = {"out": out, "mode": mode, "channels": spec.sensors.count} | _parts(firmware)
+    policy_files = success_rate = None
+    if loaded and holds_policy:
+        firmware.lay_out(out, force)  # Judging takes seconds, so any refusal comes first.
+        judged = judged_c(
+            loaded, float32, episodes, seed, reach_of(spec, hardware) if mode is Mode.STANDALONE else None
+        )
+        firmware.check_room(judged.export.budget)
         policy_files, result = judged.export.files, result | judged.facts()
+        success_rate = judged.verdict.exported.success_rate
         if not json:
             judged.show()
-    success_rate = judged.verdict.exported.success_rate if holds_policy else _success_rate(loaded, seed)
+    elif loaded:
+        success_rate = _success_rate(loaded, seed)
     unfit = success_rate is not None and success_rate < FIT_FROM
-    files = write_firmware(spec, out, target, limits, force, mode, policy_files)
+    files = firmware.write(out, force, policy_files)
     if mode is not Mode.PROCESSOR:
-        _note_limits(spec.vehicle, max_speed)
+        _note_limits(spec.vehicle, hardware.max_speed_m_s)
     if json:
         print_json(result | {"files": [file.name for file in files], "unfit": unfit})
     else:
         print(f"Wrote {out}: {spec.sensors.count} channels, a scan every {1000 * spec.period_s:.4g} ms.")
-        if target is Target.ARDUINO and mode is not Mode.PROCESSOR and needs_multiplexers(spec):
-            print("The echoes share pins, through two 74HC4052 multiplexers.")
+        if parts := _parts(firmware):
+            print("It is for the " + "; ".join(f"{part} {name}" for part, name in parts.items()) + ".")
         print(f"Next: {'train a better policy.' if unfit else _next_step(mode, target)}")
     if unfit and success_rate is not None:
         note(f"This policy succeeds in {success_rate:.0%} of simulated episodes, so it is not fit to drive a robot.")
         if mode is Mode.STANDALONE and success_rate < FAILED_BELOW:
             raise Exit(1)
+
+
+def _load(name: str, holds_policy: bool) -> "tuple[Policy | None, Config, Spec]":
+    """A board that only senses can be written, and calibrated, before anything has been trained."""
+    from raydrive.agent.policy import Policy
+    from raydrive.sim.config import load_config
+    from raydrive.sim.pilot import Spec
+
+    if name.lower().endswith(".toml") and not holds_policy:
+        config = load_config(name)
+        return None, config, Spec.of(config)
+    policy = Policy.load(name)
+    return policy, policy.config, policy.spec
+
+
+def _with_hardware_of(name: str | None, trained: "Config") -> "Config":
+    from msgspec.structs import replace
+
+    from raydrive.sim.config import load_config
+
+    if name is None:
+        return trained
+    robot, unsaid = load_config(name), load_config("classic")
+    builds = [(config.vehicle.kind, sorted(config.sensors.directions_deg)) for config in (robot, trained)]
+    if (robot.vehicle, robot.sensors) != (unsaid.vehicle, unsaid.sensors):
+        if builds[0] != builds[1]:
+            raise InputError(
+                f"{name} describes another kind of vehicle, or sensors at other angles, than the policy was trained "
+                f"for. Train one for it: {command_line('train', name)}"
+            )
+        if robot.sensors.directions_deg != trained.sensors.directions_deg:
+            raise InputError(f"{name} lists its sensors in another order than the policy. Give them the policy's.")
+    return replace(trained, hardware=robot.hardware)
+
+
+def _with_options(
+    config: "Config", overrides: list[str], board: str | None, max_speed: float | None, watchdog_ms: int | None
+) -> "Config":
+    from raydrive.firmware_stub.boards import BOARDS
+    from raydrive.sim.config import with_overrides
+
+    if not all(text.strip().startswith("hardware.") for text in overrides):
+        raise InputError("Here --set takes only keys of hardware. For any other, train a policy with it.")
+    if max_speed is not None and not 0.001 <= max_speed <= 30:
+        raise InputError(f"--max-speed is in metres a second, from 0.001 to 30 (got {max_speed:g}).")
+    options = {"hardware.board": board, "hardware.max_speed_m_s": max_speed, "hardware.watchdog_ms": watchdog_ms}
+    wired = config.hardware
+    config = with_overrides(config, {key: value for key, value in options.items() if value is not None})
+    config = with_overrides(config, overrides)
+    if wired and wired.pins and wired.board and config.hardware and config.hardware.board:
+        before, after = BOARDS[wired.board], BOARDS[config.hardware.board]
+        if before.macro != after.macro:
+            raise InputError(
+                f"The config's pins are for the {before.title}. For the {after.title}, change hardware.board and them."
+            )
+    return config
+
+
+def _parts(firmware: "Firmware") -> dict[str, object]:
+    robot = firmware.robot
+    drivers = {"sensors": robot.sensor.title, "motors": robot.motors.upper()} if robot else {}
+    return {"board": firmware.board.title, **drivers} if firmware.board else {}
 
 
 def _success_rate(policy: "Policy", seed: int) -> float | None:
@@ -120,4 +205,4 @@ def _next_step(mode: Mode, target: Target) -> str:
         load = "upload it with the Arduino IDE" if target is Target.ARDUINO else "run `make` or `make qemu` there"
         return f"{load}, then `raydrive eval POLICY --port PORT`."
     then = "press the button" if mode is Mode.STANDALONE else "run `raydrive probe --port auto`"
-    return f"check the pins in rd_config.h, upload with the Arduino IDE, and {then}."
+    return f"wire it as WIRING.md there says, upload with the Arduino IDE, and {then}."

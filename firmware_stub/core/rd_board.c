@@ -8,7 +8,10 @@
 #endif
 
 /* The watchdog trips this much early, so that its time holds although the clock and the polls are coarse. */
-#define POLL_SLACK_MS 3
+#define POLL_SLACK_MS (3 + RD_STALL_MS)
+#ifndef RD_STALL_MS
+#define RD_STALL_MS 0 /* The longest that a failing sensor can hold up a poll. */
+#endif
 /* A flood of input must not starve the watchdog. */
 #define MAX_BYTES_PER_POLL 64
 /* A channel may miss one turn. After that, its last reading is not to be trusted. */
@@ -53,6 +56,10 @@ static void keep_schedule(rd_board *board, uint32_t now_ms) {
         board->period_start_us = (uint16_t)(carry ? part_us - 1000 : part_us);
         rd_interlock_next_scan(&board->lock);
         board->owes_scan = true;
+#if RD_ENCODERS
+        board->sent_odometry = false;
+        rd_odometry_measure(&board->drive.odometry);
+#endif
     }
 }
 
@@ -69,17 +76,38 @@ static void receive(rd_board *board, uint32_t now_ms) {
         } else if (rd_parse_hello(payload, length, &session)) {
             greet(board, session);
             board->owes_info = true;
-        } else if (rd_parse_ping(payload, length, &board->token)) {
+        } else if (rd_parse_request(payload, length, RD_PING, &board->token)) {
             board->owes_pong = true;
+#if RD_DUTIES && RD_MODE == RD_SENSOR
+        } else if (rd_parse_request(payload, length, RD_ASK_DRIVE, &board->calibrating)) {
+            board->owes_drive = true;
+#endif
+#if RD_ENCODERS
+        } else {
+            rd_parse_request(payload, length, RD_ASK_ODOMETRY, &board->wants_odometry);
+#endif
         }
     }
 }
 
-static void drive(rd_board *board) {
-    if (memcmp(&board->driven, &board->lock.velocity, sizeof board->driven) == 0) return;
+static void set_motors(rd_board *board) {
     board->driven = board->lock.velocity;
+#if RD_DUTIES
+    rd_drive_set(&board->drive, board->driven);
+#else
     rd_port_motors(board->driven);
+#endif
 }
+
+static void drive(rd_board *board) {
+    if (memcmp(&board->driven, &board->lock.velocity, sizeof board->driven) != 0) set_motors(board);
+}
+
+#if RD_ENCODERS
+static bool is_open(const rd_board *board, uint16_t session) {
+    return session != RD_NO_SESSION && session == board->lock.session;
+}
+#endif
 
 static void collect_ranges(rd_board *board, uint32_t now_ms) {
     rd_reading reading;
@@ -97,11 +125,33 @@ static void expire_ranges(rd_board *board, uint32_t now_ms) {
     }
 }
 
+#if RD_MODE == RD_STANDALONE
+static void decide(rd_board *board, uint32_t now_ms) {
+    /* Nothing is watched meanwhile, so a watchdog that would run out during the decision trips before it. */
+    rd_interlock_watch(&board->lock, now_ms + POLL_SLACK_MS + board->decision_ms + board->decision_ms / 2);
+    drive(board);
+    expire_ranges(board, now_ms);
+    rd_autopilot_decide(&board->autopilot, &board->lock, board->range_mm, now_ms);
+    const uint16_t taken_ms = (uint16_t)(rd_port_now_ms() - now_ms);
+    if (taken_ms > board->decision_ms) board->decision_ms = taken_ms;
+}
+#endif
+
 /* Frames are made only when the line is free, so what a slow line carries is never a backlog. */
 static bool compose(rd_board *board, uint32_t now_ms) {
     if (board->owes_info) {
         board->owes_info = false;
         describe(board);
+#if RD_DUTIES && RD_MODE == RD_SENSOR
+    } else if (board->owes_drive) {
+        board->owes_drive = false;
+        rd_write_drive(&board->writer, board->lock.session);
+#endif
+#if RD_ENCODERS
+    } else if (board->owes_scan && !board->sent_odometry && is_open(board, board->wants_odometry)) {
+        board->sent_odometry = true;
+        rd_write_odometry(&board->writer, &board->lock, &board->drive.odometry);
+#endif
     } else if (board->owes_scan) {
         board->owes_scan = false;
         expire_ranges(board, now_ms);
@@ -127,8 +177,8 @@ static void send(rd_board *board, uint32_t now_ms) {
 
 void rd_board_init(rd_board *board) {
     memset(board, 0, sizeof *board);
-    rd_port_motors(board->driven);
     rd_interlock_init(&board->lock);
+    set_motors(board);
 #if RD_MODE == RD_STANDALONE
     rd_autopilot_init(&board->autopilot);
 #endif
@@ -146,13 +196,14 @@ void rd_board_poll(rd_board *board) {
     rd_interlock_watch(&board->lock, now_ms + POLL_SLACK_MS);
     receive(board, now_ms);
     drive(board);
+#if RD_ENCODERS
+    board->drive.open_loop = is_open(board, board->calibrating);
+    rd_drive_poll(&board->drive, now_ms);
+#endif
     collect_ranges(board, now_ms);
 #if RD_MODE == RD_STANDALONE
     rd_autopilot_button(&board->autopilot, &board->lock, rd_port_button(), now_ms);
-    if (board->lock.seq != board->autopilot.seq) {
-        expire_ranges(board, now_ms);
-        rd_autopilot_decide(&board->autopilot, &board->lock, board->range_mm, now_ms);
-    }
+    if (board->lock.seq != board->autopilot.seq) decide(board, now_ms);
     drive(board);
 #endif
     send(board, now_ms);

@@ -2,6 +2,7 @@
 #ifndef RD_BOARD_H
 #define RD_BOARD_H
 
+#include "rd_drive.h"
 #include "rd_frame.h"
 #include "rd_port.h"
 #if RD_MODE == RD_STANDALONE
@@ -15,8 +16,18 @@ extern "C" {
 typedef struct {
     rd_interlock lock;
     rd_velocity driven; /* What the motors were last told. */
+#if RD_DUTIES
+    rd_drive drive;
+    uint16_t calibrating; /* The session that has asked for the motors' constants. */
+    bool owes_drive;
+#endif
+#if RD_ENCODERS
+    uint16_t wants_odometry; /* The session that has asked for it. */
+    bool sent_odometry;      /* For the scan that is owed. */
+#endif
 #if RD_MODE == RD_STANDALONE
     rd_autopilot autopilot;
+    uint16_t decision_ms; /* The longest that one has taken. */
 #endif
 
     uint16_t range_mm[RD_CHANNELS];

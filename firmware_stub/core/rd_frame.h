@@ -16,7 +16,7 @@
 #endif
 
 #define RD_MAX_RECEIVED (RD_MODE == RD_PROCESSOR ? 6 + 2 * RD_CHANNELS : 13) /* A query, or a command. */
-#define RD_MAX_SENT (36 + 3 * RD_CHANNELS) /* Enough for a description, and for a scan. */
+#define RD_MAX_SENT (36 + 3 * RD_CHANNELS) /* Enough for any message. */
 
 #if RD_MAX_RECEIVED + 2 < 256
 typedef uint8_t rd_length;

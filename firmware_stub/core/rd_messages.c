@@ -1,9 +1,11 @@
 #include "rd_messages.h"
 
+#include "rd_port.h"
+
 #define VERSION 1
 #define ARM 0xA5
 
-enum { HELLO = 0x01, COMMAND, PING, INFO = 0x81, SCAN, PONG };
+enum { HELLO = 0x01, COMMAND, INFO = 0x81, SCAN, PONG, ODOMETRY = 0x85, DRIVE };
 
 static const uint16_t angles_cdeg[] = RD_ANGLES_CDEG;
 typedef char there_is_an_angle_for_each_channel[sizeof angles_cdeg / sizeof *angles_cdeg == RD_CHANNELS ? 1 : -1];
@@ -22,14 +24,15 @@ bool rd_parse_command(const uint8_t *payload, rd_length length, rd_command *comm
         .seq = rd_u16_at(payload + 3),
         .arm = payload[5] == ARM,
         .action = payload[6],
-        .velocity = {(int16_t)rd_u16_at(payload + 7), (int16_t)rd_u16_at(payload + 9), (int16_t)rd_u16_at(payload + 11)},
+        .velocity = {(int16_t)rd_u16_at(payload + 7), (int16_t)rd_u16_at(payload + 9),
+                     (int16_t)rd_u16_at(payload + 11)},
     };
     return true;
 }
 
-bool rd_parse_ping(const uint8_t *payload, rd_length length, uint16_t *token) {
-    if (length != 3 || payload[0] != PING) return false;
-    *token = rd_u16_at(payload + 1);
+bool rd_parse_request(const uint8_t *payload, rd_length length, uint8_t type, uint16_t *number) {
+    if (length != 3 || payload[0] != type) return false;
+    *number = rd_u16_at(payload + 1);
     return true;
 }
 
@@ -73,3 +76,43 @@ void rd_write_pong(rd_writer *writer, uint16_t token) {
     rd_writer_u16(writer, token);
     rd_writer_end(writer);
 }
+
+#if RD_ENCODERS
+static uint32_t in_millimetres(int32_t place_um) { return (uint32_t)((place_um / 500 + (place_um < 0 ? -1 : 1)) / 2); }
+
+void rd_write_odometry(rd_writer *writer, const rd_interlock *lock, const rd_odometry *odometry) {
+    rd_writer_begin(writer, ODOMETRY);
+    rd_writer_u16(writer, lock->session);
+    rd_writer_u16(writer, lock->seq);
+    rd_writer_u32(writer, in_millimetres(odometry->x_um));
+    rd_writer_u32(writer, in_millimetres(odometry->y_um));
+    rd_writer_u16(writer, (uint16_t)((odometry->yaw + 0x8000u) >> 16));
+    rd_writer_u16(writer, (uint16_t)odometry->forward_mm_s);
+    rd_writer_u16(writer, (uint16_t)odometry->yaw_mrad_s);
+    rd_writer_end(writer);
+}
+#endif
+
+#if RD_DUTIES && RD_MODE == RD_SENSOR
+void rd_write_drive(rd_writer *writer, uint16_t session) {
+    static const uint16_t start_duty[2] = RD_START_DUTIES, full_mm_s[2] = RD_FULL_SPEEDS_MM_S;
+    static const uint8_t order[RD_CHANNELS] = RD_SENSOR_ORDER;
+    rd_writer_begin(writer, DRIVE);
+    rd_writer_u16(writer, session);
+    rd_writer_u8(writer, RD_REVERSED);
+    rd_writer_u8(writer, RD_ENCODERS);
+    rd_writer_u32(writer, RD_UM_PER_256_COUNTS);
+#ifdef RD_LOCK_RADIUS_MM
+    rd_writer_u16(writer, RD_LOCK_RADIUS_MM);
+    rd_writer_u16(writer, RD_STEER_CENTRE_US);
+    rd_writer_u16(writer, RD_STEER_LOCK_US);
+#else
+    rd_writer_u16(writer, RD_TRACK_MM);
+    rd_writer_u32(writer, 0);
+#endif
+    for (uint8_t side = 0; side < 2; side++) rd_writer_u16(writer, start_duty[side]);
+    for (uint8_t side = 0; side < 2; side++) rd_writer_u16(writer, full_mm_s[side]);
+    for (uint16_t k = 0; k < RD_CHANNELS; k++) rd_writer_u8(writer, order[k]);
+    rd_writer_end(writer);
+}
+#endif

@@ -2,7 +2,13 @@
 #ifndef RD_PORT_H
 #define RD_PORT_H
 
+#include "rd_config.h"
 #include "rd_interlock.h"
+
+#ifndef RD_DUTIES
+#define RD_DUTIES 0 /* With 1, rd_config.h holds the motors' constants, and the port is given duties. */
+#endif
+#define RD_FULL_DUTY 1000
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,6 +36,13 @@ bool rd_port_range(rd_reading *reading);
 
 /* Called at start-up, with zeros, and then on each change. The velocity is already within the limits. */
 void rd_port_motors(rd_velocity velocity);
+
+/* With RD_DUTIES, this takes its place: the left and the right motor, or a car's throttle and its steering to the
+ * right. Each is from -RD_FULL_DUTY to RD_FULL_DUTY. */
+void rd_port_duties(int16_t first, int16_t second);
+
+/* With RD_ENCODERS only: the counts of the left (0) or the right (1) wheel since the last call. */
+int16_t rd_port_counts(uint8_t side);
 
 /* Stand-alone mode only: whether the start button is down. */
 bool rd_port_button(void);

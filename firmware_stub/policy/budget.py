@@ -12,6 +12,8 @@ from .tables import Tables
 CODE_BYTES = {False: 2700, True: 4900}
 NEARBY_CODE_BYTES = 9500
 FRAME_BYTES = 160
+AVR_WEIGHT_US = {False: 1.2, True: 15.0}
+AVR_POINT_US = 250.0  # To move one, and to try the actions against it.
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Budget:
     flash_bytes: int
     ram_bytes: int  # An `rdp_pilot`, and the deepest stack.
     stack_bytes: int
+    avr_decision_ms: float  # At 16 MHz.
 
     @classmethod
     def of(cls, tables: Tables, pilot: Pilot, float32: bool) -> Self:
@@ -31,4 +34,5 @@ class Budget:
             state += 52 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
             scratch = max(scratch, 40 + 4 * spec.guard.points, 2 * channels + 4 * spec.observation.points)
         stack = scratch + 2 * channels + FRAME_BYTES
-        return cls(sum(table.nbytes for table in tables.values()) + code, state + stack, stack)
+        decision_us = AVR_WEIGHT_US[float32] * tables["weights"].size + AVR_POINT_US * spec.guard.points * spec.steers
+        return cls(sum(table.nbytes for table in tables.values()) + code, state + stack, stack, decision_us / 1000)

@@ -32,7 +32,7 @@ class Export:
 
 def c_export(chip: ChipPolicy) -> Export:
     """A folder's worth of C that compiles alone."""
-    pilot = Pilot(chip.spec)
+    pilot = Pilot(chip.spec, limits=chip.limits)
     tables = all_tables(chip, pilot)
     budget = Budget.of(tables, pilot, chip.float32)
     files = {name: (RUNTIME / name).read_text("utf-8") for name in RUNTIME_FILES}

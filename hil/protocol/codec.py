@@ -18,8 +18,10 @@ from raydrive.sim.pilot import STOP
 from .messages import (
     VERSION,
     Answer,
+    AskDrive,
     AskOdometry,
     Command,
+    Drive,
     Hello,
     Info,
     Message,
@@ -38,6 +40,7 @@ from .messages import (
 
 HELLO, COMMAND, PING, QUERY, ASK_ODOMETRY = 0x01, 0x02, 0x03, 0x04, 0x05
 INFO, SCAN, PONG, ANSWER, ODOMETRY = 0x81, 0x82, 0x83, 0x84, 0x85
+ASK_DRIVE, DRIVE = 0x06, 0x86
 ARM = 0xA5  # Four bits away from "not armed".
 MAX_FRAME_BYTES = 2048  # A scan of MAX_CHANNELS takes about 1,560.
 
@@ -50,6 +53,7 @@ _RESIDENT = Struct("<BBBII")
 _QUERY = Struct("<BHHB")
 _ANSWER = Struct("<BHHBhhhI")
 _ODOMETRY = Struct("<BHHiihhh")
+_DRIVE = Struct("<BHBBIHHHHHHH")
 _U16 = np.dtype("<u2")
 _STATES, _OUTCOMES = tuple(State), tuple(Outcome)
 
@@ -81,6 +85,11 @@ def encode(message: Message) -> bytes:
             return frame(_TOKEN.pack(ASK_ODOMETRY, session))
         case Odometry():
             return frame(_ODOMETRY.pack(ODOMETRY, *astuple(message)))
+        case AskDrive(session):
+            return frame(_TOKEN.pack(ASK_DRIVE, session))
+        case Drive():
+            *fields, starts, speeds, order = astuple(message)
+            return frame(_DRIVE.pack(DRIVE, *fields, *starts, *speeds) + bytes(order))
         case Query(session, seq, fresh, ranges_mm):
             return frame(_QUERY.pack(QUERY, session, seq, fresh) + np.array(ranges_mm, _U16).tobytes())
         case Answer(session, seq, action, velocity, decision_us):
@@ -127,6 +136,8 @@ class Decoder:
             SCAN: self._scan,
             ASK_ODOMETRY: lambda data: AskOdometry(_TOKEN.unpack(data[:-2])[1]),
             ODOMETRY: lambda data: Odometry(*_ODOMETRY.unpack(data[:-2])[1:]),
+            ASK_DRIVE: lambda data: AskDrive(_TOKEN.unpack(data[:-2])[1]),
+            DRIVE: _drive,
             QUERY: _query,
             ANSWER: _answer,
         }
@@ -213,6 +224,21 @@ def _is_resident(tail: bytes) -> bool:
 def _resident(tail: bytes) -> Resident:
     mode, sound, float32, policy_id, weights_id = _RESIDENT.unpack(tail)
     return Resident(Mode(mode), bool(sound), bool(float32), policy_id, weights_id)
+
+
+def _drive(data: bytes) -> Drive:
+    _, *head, left_start, right_start, left_full, right_full = _DRIVE.unpack_from(data[:-2])
+    drive = Drive(
+        **dict(zip(Drive.__struct_fields__, head, strict=False)),
+        start_duties=(left_start, right_start),
+        full_speeds_mm_s=(left_full, right_full),
+        sensor_order=tuple(data[_DRIVE.size : -2]),
+    )
+    sound = drive.span_mm and left_full and right_full and max(drive.start_duties) < 1000 and drive.reversed < 16
+    counts = drive.encoders == 0 or (drive.encoders <= 2 and drive.um_per_256_counts)
+    if not (sound and counts) or sorted(drive.sensor_order) != list(range(len(drive.sensor_order))):
+        raise ValueError("implausible drive")
+    return drive
 
 
 def _query(data: bytes) -> Query:

@@ -160,6 +160,27 @@ class Odometry(Struct, frozen=True, gc=False):
         return self.forward_mm_s / 1000, self.yaw_mrad_s / 1000
 
 
+class AskDrive(Struct, frozen=True):
+    """Asks for `Drive`, and turns the speed loop off whenever `session` is the open one."""
+
+    session: int
+
+
+class Drive(Struct, frozen=True, kw_only=True):
+    """The constants by which a board turns a velocity into duties."""
+
+    session: int
+    reversed: int = 0  # Bits from 0: the left motor or throttle, the right motor or steering, then the two encoders.
+    encoders: int = 0  # The channels of each.
+    um_per_256_counts: int = 0
+    span_mm: int  # The track, or the radius of a car's tightest turn.
+    steer_centre_us: int = 0
+    steer_lock_us: int = 0
+    start_duties: tuple[int, int]  # In thousandths.
+    full_speeds_mm_s: tuple[int, int]
+    sensor_order: tuple[int, ...]
+
+
 class Query(Struct, frozen=True):
     """Asks a processor in the loop for a decision."""
 
@@ -177,4 +198,18 @@ class Answer(Struct, frozen=True):
     decision_us: int
 
 
-Message = Hello | Command | Ping | Pong | Info | OtherVersion | Scan | AskOdometry | Odometry | Query | Answer
+Message = (
+    Hello
+    | Command
+    | Ping
+    | Pong
+    | Info
+    | OtherVersion
+    | Scan
+    | AskOdometry
+    | Odometry
+    | AskDrive
+    | Drive
+    | Query
+    | Answer
+)

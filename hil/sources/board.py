@@ -21,8 +21,10 @@ from ..onboard import check_onboard
 from ..protocol import (
     AGE_STEP_S,
     NO_SESSION,
+    AskDrive,
     AskOdometry,
     Decoder,
+    Drive,
     Info,
     Message,
     Mode,
@@ -48,6 +50,8 @@ _TRIPS = {State.TIMED_OUT: "the board's watchdog", State.DISARMED: "a stop comma
 
 class BoardSource(Sensors, Motors):
     latches_itself = whole_mm = True
+    scan: Scan  # Behind the newest sample.
+    drive: Drive | None = None  # The answer to `ask_drive`, from a board that has one.
 
     def __init__(self, port: Port) -> None:
         self.port, self.name = port, port.name
@@ -127,6 +131,8 @@ class BoardSource(Sensors, Motors):
                 self._odometry = message
             elif isinstance(message, Scan | Info) and message.session != self._session:
                 raise LinkError(f"The board on {self.name} has reset. If its motors were starting, check its power.")
+            elif isinstance(message, Drive) and message.session == self._session:
+                self.drive = message
             elif isinstance(message, Pong) and message.token == self._pinged[0]:
                 self.round_trips_s.append(self._arrived - self._pinged[1])
         if not samples:
@@ -144,6 +150,10 @@ class BoardSource(Sensors, Motors):
         """The answer, if one comes before the next ping, is added to `round_trips_s`."""
         self._pinged = ((self._pinged[0] + 1) & 0xFFFF, perf_counter())
         self.port.write(encode(Ping(self._pinged[0])))
+
+    def ask_drive(self) -> None:
+        """Ask for the motors' constants. For the rest of the session, the board drives by those alone."""
+        self.port.write(encode(AskDrive(self._session)))
 
     def rearm(self) -> None:
         """A session arms only once, so this opens another."""
@@ -188,7 +198,7 @@ class BoardSource(Sensors, Motors):
                 f"The board on {self.name} ignores its commands: they reach it too late, or not at all. "
                 "Raise the baud rate, and check the round trip with `raydrive probe`."
             )
-        self.state = scan.state
+        self.scan, self.state = scan, scan.state
         self.obeyed[scan.action] += 1
         if scan.passed or not self.live:
             self.passed = scan.passed

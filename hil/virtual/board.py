@@ -19,6 +19,7 @@ from ..protocol import (
     Hello,
     Info,
     Interlock,
+    Message,
     Outcome,
     Ping,
     Pong,
@@ -83,9 +84,15 @@ class VirtualBoard:
                     answers.append(self.step(now) if timely else self._scan())
             elif isinstance(message, Hello):
                 answers.append(self._greet(message))
-            elif isinstance(message, Ping):
-                answers.append(encode(Pong(message.token)))
+            else:
+                answers.append(self._answer(message))
         return b"".join(answers)
+
+    def _answer(self, message: Message) -> bytes:
+        return encode(Pong(message.token)) if isinstance(message, Ping) else b""
+
+    def _ages(self) -> bytes:
+        return b""
 
     def step(self, now: float) -> bytes:
         """Let one period pass, and scan."""
@@ -110,7 +117,7 @@ class VirtualBoard:
         return encode(replace(self.info, session=self.interlock.session)) + self._scan() * self.info.lockstep
 
     def _scan(self) -> bytes:
-        lock, faults, ranges_m, ages = self.interlock, self.faults, self.robot.scan, b""
+        lock, faults, ranges_m, ages = self.interlock, self.faults, self.robot.scan, self._ages()
         if self.frozen_scan is not None:
             ranges_m = self.frozen_scan
         if faults.dead or faults.zero or faults.stuck:

@@ -18,6 +18,7 @@ from ..sources.opening import open_port
 from .board import VirtualBoard
 from .endpoints import Socket, Terminal
 from .faults import Faults, Wire
+from .wall import HiddenMotors, WallBoard
 
 if TYPE_CHECKING:
     from raydrive.agent.policy import Policy
@@ -44,9 +45,11 @@ class BoardServer:
         watchdog_s: float | None = None,
         socket: bool = os.name != "posix",
         notify: Callable[[str], object] = lambda _: None,
+        wall: HiddenMotors | None = None,
     ) -> None:
         self.faults = faults = faults or Faults()
-        self.board = VirtualBoard(load_config(config), seed, lockstep, faults, watchdog_s)
+        settings = load_config(config), seed, lockstep, faults, watchdog_s
+        self.board = WallBoard(*settings, wall) if wall else VirtualBoard(*settings)
         self._endpoint = Socket() if socket else Terminal(stable=faults.unplug_s is not None)
         self.port, self._notify = self._endpoint.name, notify
         rng = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """Settings as frozen data, and reading them from presets, files and overrides."""
 
 from .courses import Corridor, Course, Road, Room
+from .hardware import Hardware
 from .learner import Learner
 from .loading import (
     ConfigSource,
@@ -26,6 +27,7 @@ __all__ = [
     "Differential",
     "Episode",
     "Guard",
+    "Hardware",
     "Learner",
     "Observation",
     "Road",

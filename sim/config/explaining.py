@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from types import NoneType
 from typing import Any, get_args
 
 import msgspec
@@ -60,7 +61,7 @@ def _fits(table: str, settings: Tables) -> bool:
 def _kinds(table: str) -> dict[str, tuple[str, ...]]:
     """The keys of each kind of vehicle or course. Other tables have no kinds."""
     options = get_args(Config.__annotations__.get(table))
-    return {option.__struct_config__.tag: option.__struct_fields__ for option in options}
+    return {option.__struct_config__.tag: option.__struct_fields__ for option in options if NoneType not in options}
 
 
 def _keys(tables: Tables) -> list[str]:

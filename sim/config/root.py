@@ -6,6 +6,7 @@ from msgspec import Meta, field
 
 from .courses import Course, Road
 from .fields import Distance, Seconds, Speed, Table, demand
+from .hardware import Hardware
 from .learner import Learner
 from .sensors import Sensors
 from .vehicles import Slider, Vehicle
@@ -71,6 +72,7 @@ class Config(Table, frozen=True):
     reward: dict[str, Annotated[float, Meta(ge=-1e9, le=1e9)]] = field(default_factory=dict)  # Weights, by term.
     learner: Learner = Learner()
     practice: dict[str, dict[str, Any]] = field(default_factory=dict)  # Settings that hold only while training.
+    hardware: Hardware | None = None
 
     def __post_init__(self) -> None:
         self.course.check_passable(self.vehicle)

@@ -14,10 +14,10 @@ from raydrive.sim.millimetres import to_millimetres
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
 from support.chip import chip_of, firmware_for, paint_stack, untouched_bytes
-from support.uno import Uno, UnoOnPort, build_sketch, ring_wiring
+from support.emulated import ring_wiring, velocity_of
+from support.uno import Uno, UnoOnPort, build_sketch
 
 POLICY, BUTTON, STILL = "rover-sonar", 2, (0, 0)
-TRACK_M, FULL_SPEED_M_S = 0.15, 0.8
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_only_a_real_press_starts_it_and_another_stops_it(sketch):
     assert robot.wait(300).state is State.IDLE and robot.duties == {STILL}
     robot.press()
     assert robot.wait(1000).state is State.ARMED and robot.uno.duties != STILL
-    assert max(sum(duties) / 2 for duties in robot.duties) <= 255 * 0.3 / FULL_SPEED_M_S + 1
+    assert max(velocity_of(duties)[0, 0] for duties in robot.duties) <= 304
     robot.press()
     assert robot.uno.duties == STILL and robot.wait(300).state is State.DISARMED
 
@@ -84,8 +84,7 @@ def test_it_drives_a_simulated_robot_by_its_own_sonars(sketch):
     for _ in range(120):
         robot.uno.set_ranges(np.nan_to_num(scan[0], nan=np.inf, posinf=np.inf))
         robot.wait(round(1000 * simulator.config.episode.period_s))
-        left, right = np.array(robot.uno.duties) * FULL_SPEED_M_S / 255
-        scan = simulator.step(np.array([[500 * (left + right), 0, 1000 * (left - right) / TRACK_M]], np.int16))
+        scan = simulator.step(velocity_of(robot.uno.duties))
     assert simulator.passed[0] >= 1 and not simulator.crashed[0]
     assert untouched_bytes(robot.uno, sketch) >= 256
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from raydrive.firmware_stub.folder import SOURCES
-from raydrive.firmware_stub.settings import Limits, core_settings, header
+from raydrive.firmware_stub.settings import core_settings, header
 from raydrive.hil.protocol import Command, Decoder, Hello, Info, Interlock, Ping, Pong, Scan, State, VehicleKind, encode
 from raydrive.hil.protocol.codec import frame
-from raydrive.sim.config import Config
+from raydrive.sim.config import Config, Hardware
 from raydrive.sim.pilot import STOP, Layout, Spec
 from support.tools import require
 from support.wire import damage
@@ -34,7 +34,7 @@ class Core:
         angles = tuple(round(360 * k / count, 2) for k in range(count))
         layout = Layout(angles, ((0, 0),) * count, 1.8, 0.02)
         spec = replace(Spec.of(Config()), period_s=period_us / 1e6, sensors=layout)
-        (folder / "rd_config.h").write_text(header(core_settings(spec, Limits(), 20, 132)))
+        (folder / "rd_config.h").write_text(header(core_settings(spec, Hardware(), (20, 1800), 132)))
         sources = [*(SOURCES / "core").glob("*.c"), Path(__file__).with_name("scripted_port.c")]
         self.program = folder / "core"
         includes = ["-I", folder, "-I", SOURCES / "core"]

@@ -4,6 +4,7 @@ import math
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,26 +12,29 @@ import numpy as np
 import pytest
 
 from raydrive.agent.policy import Policy
-from raydrive.firmware_stub.folder import write_firmware
+from raydrive.firmware_stub.folder import Firmware
 from raydrive.hil import Controller
 from raydrive.hil.protocol import Command, Decoder, Hello, Info, Ping, Pong, Scan, State, encode
 from raydrive.hil.sources.stream import velocity_line
 from raydrive.sim.config import load_config
-from raydrive.sim.pilot import STOP, Spec
+from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
+from support.chip import with_hardware
+from support.emulated import COUNTS_PER_M, SESSION, SILENT, UNPLUGGED, Bench, Wheels, Wiring, ring_wiring, velocity_of
+from support.standin import lasers_for_avr
 from support.tools import COMMAND, raydrive, raydrive_json
-from support.uno import RAM_END, SILENT, UNPLUGGED, Uno, UnoOnPort, build_sketch, ring_wiring
+from support.uno import RAM_END, Mega, Uno, UnoOnPort, build_sketch, compile_sketch
 
-SESSION = 77
-TRACK_M, FULL_SPEED_M_S = 0.15, 0.8
-# 0.3 m/s is a duty of 96, and 1.5 rad/s moves each wheel at 0.1125 m/s, a duty of 36.
-BENCH_DUTIES = {0: (96, 96), 1: (-96, -96), 2: (-36, 36), 3: (36, -36), 4: (0, 0), STOP: (0, 0)}
+# A wheel starts at a duty of 64. 0.3 m/s adds 71, and 1.5 rad/s moves each wheel at 0.1125 m/s, which adds 27.
+BENCH_DUTIES = {0: (135, 135), 1: (-135, -135), 2: (-91, 91), 3: (91, -91), 4: (0, 0), STOP: (0, 0)}
+AHEAD = BENCH_DUTIES[0]
 ROOM_M = np.linspace(0.35, 1.75, 16)
 
 
 def build(tmp_path_factory, policy, *options):
     folder = tmp_path_factory.mktemp("sketch") / "robot"
     raydrive("firmware", policy, "--out", folder, *options)
+    assert Wiring.of(folder) == replace(ring_wiring(16), button=None)
     return build_sketch(folder)
 
 
@@ -39,35 +43,14 @@ def classic(tmp_path_factory):
     return build(tmp_path_factory, "classic")
 
 
-class Bench:
-    """A host that goes by the chip's time."""
-
-    def __init__(self, elf, count=16):
-        self.uno, self.decoder, self.messages = Uno(elf, ring_wiring(count)), Decoder(), []
-        self.wait(10)
-        self.send(Hello(SESSION))
-
-    def send(self, message):
-        self.uno.send(encode(message))
-
-    def wait(self, ms):
-        messages = self.decoder.feed(self.uno.run(ms))
-        self.messages += messages
-        assert self.decoder.bad_frames == 0
-        return [message for message in messages if isinstance(message, Scan)]
-
-    def next_scan(self):
-        return next(scans for _ in range(500) if (scans := self.wait(1)))[-1]
-
-    def answer(self, action, velocity, arm=True, session=SESSION):
-        self.send(Command(session, self.next_scan().seq, arm, action, velocity))
-        self.wait(4)
-        return self.uno.duties
-
-
 @pytest.fixture
 def bench(classic):
-    return Bench(classic)
+    return Bench(Uno(classic, ring_wiring(16)))
+
+
+def bench_for(folder, chip, config, **hardware):
+    Firmware.of(with_hardware(config, **hardware)).write(folder / "robot")
+    return Bench(chip(build_sketch(folder / "robot", fqbn=chip.FQBN), Wiring.of(folder / "robot")))
 
 
 def test_it_boots_at_rest_and_describes_itself(bench):
@@ -79,12 +62,12 @@ def test_it_boots_at_rest_and_describes_itself(bench):
     assert (greeted.period_us, greeted.refresh_ms, greeted.watchdog_ms) == (50_000, 132, 250)
     assert (greeted.limits, greeted.min_range_mm, greeted.max_range_mm) == ((300, 0, 1500), 20, 1800)
     assert Pong(513) in bench.messages
-    assert bench.uno.duties == (0, 0)
+    assert bench.board.duties == (0, 0)
 
 
 @pytest.mark.parametrize("truth_m", [ROOM_M, np.geomspace(0.03, 1.79, 16), np.full(16, 0.2), np.full(16, 1.0)])
 def test_ranges_are_within_two_percent_and_on_schedule(bench, truth_m):
-    bench.uno.set_ranges(truth_m)
+    bench.board.set_ranges(truth_m)
     bench.wait(340)
     scans = bench.wait(2000)
     assert len(scans) == 40
@@ -94,11 +77,11 @@ def test_ranges_are_within_two_percent_and_on_schedule(bench, truth_m):
 
 
 def test_each_faulty_sonar_affects_only_its_own_channel(bench):
-    bench.uno.set_ranges(ROOM_M)
+    bench.board.set_ranges(ROOM_M)
     bench.wait(200)
     # Beyond range; no echo; a copy that waits 200 ms for one; then mute, unplugged and locked up.
     for channel, echo_us in enumerate([12_000, 38_000, 200_000, SILENT, UNPLUGGED, 60_000_000]):
-        bench.uno.set_echo(channel, echo_us)
+        bench.board.set_echo(channel, echo_us)
     bench.wait(700)
     scans = bench.wait(1000)
     assert len(scans) == 20
@@ -111,37 +94,37 @@ def test_motors_follow_commands_within_the_limits(bench):
     slider = [(4200, 0, 0), (-1800, 0, 0), (0, -6000, 0), (0, 6000, 0), (0, 0, 0)]
     for action, velocity in enumerate(slider):
         assert bench.answer(action, velocity) == BENCH_DUTIES[action]
-    assert bench.answer(3, (200, 0, 1000)) == (88, 40)  # 0.275 and 0.125 m/s.
+    assert bench.answer(3, (200, 0, 1000)) == (129, 94)  # 0.275 and 0.125 m/s.
     assert bench.answer(STOP, (200, 0, 0)) == (0, 0)
 
 
 def test_the_watchdog_latches_until_a_new_session(bench):
-    assert bench.answer(0, (300, 0, 0)) == (96, 96)
+    assert bench.answer(0, (300, 0, 0)) == AHEAD
     bench.wait(240)
-    assert bench.uno.duties == (96, 96)
+    assert bench.board.duties == AHEAD
     bench.wait(8)  # 250 ms since the command's last byte.
-    assert bench.uno.duties == (0, 0)
+    assert bench.board.duties == (0, 0)
     bench.send(Hello(SESSION))
     assert bench.answer(0, (300, 0, 0)) == (0, 0)
     assert bench.next_scan().state is State.TIMED_OUT
     bench.send(Hello(SESSION + 1))
-    assert bench.answer(0, (300, 0, 0), session=SESSION + 1) == (96, 96)
+    assert bench.answer(0, (300, 0, 0), session=SESSION + 1) == AHEAD
 
 
 def test_a_hung_loop_resets_the_chip_and_stops_the_motors(bench):
-    assert bench.answer(0, (300, 0, 0)) == (96, 96)
-    bench.uno.hang()
+    assert bench.answer(0, (300, 0, 0)) == AHEAD
+    bench.board.hang()
     assert not bench.wait(100)
-    assert bench.uno.duties == (96, 96)
+    assert bench.board.duties == AHEAD
     bench.wait(100)
-    assert bench.uno.duties == (0, 0)
+    assert bench.board.duties == (0, 0)
     assert bench.next_scan().session == 0
 
 
 def test_it_leaves_most_of_an_unos_memory_free(bench):
     for _ in range(20):
         bench.answer(0, (300, 0, 0))
-    untouched = max(map(len, bytes(byte != 0 for byte in bench.uno.memory[0x100:RAM_END]).split(b"\1")))
+    untouched = max(map(len, bytes(byte != 0 for byte in bench.board.memory[0x100:RAM_END]).split(b"\1")))
     assert untouched > 1300
 
 
@@ -201,31 +184,60 @@ def test_raydrive_run_drives_it_and_a_killed_host_stops_it_for_good(classic):
 
 def test_rover_sonar_drives_the_simulated_robot_through_the_sketch_for_a_minute(tmp_path_factory):
     policy = Policy.load("rover-sonar")
-    bench = Bench(build(tmp_path_factory, "rover-sonar"), policy.spec.sensors.count)
+    bench = Bench(Uno(build(tmp_path_factory, "rover-sonar"), ring_wiring(16)))
     controller = Controller(policy, reflex=False, min_range_m=0.02)
     # The sketch now does the taking of turns, and the world moves on in steps of a fifth of a period.
     finer = {"episode.tick_s": 0.02, "episode.ticks_per_decision": 1, "sensors.groups": 1, "sensors.refresh_s": 0}
     world = Simulator(load_config(policy.config, finer))
     echoes_m = world.reset([0])
-    while bench.uno.now_ms < 60_500 and not world.done[0]:
-        bench.uno.set_ranges(echoes_m[0].tolist())
+    while bench.board.now_ms < 60_500 and not world.done[0]:
+        bench.board.set_ranges(echoes_m[0].tolist())
         for scan in bench.wait(20):
             action = controller.act(scan.ranges_m)
             bench.send(Command(SESSION, scan.seq, True, STOP if action is None else action, controller.velocity))
-        left, right = np.array(bench.uno.duties) * FULL_SPEED_M_S / 255
-        velocity = [(left + right) / 2, 0, (left - right) / TRACK_M]
-        echoes_m = world.step(np.rint(1000 * np.array([velocity])).astype(np.int16))
+        echoes_m = world.step(velocity_of(bench.board.duties))
     assert not world.done[0]
     assert scan.state is State.ARMED
     assert world.passed[0] >= 10
 
 
-def test_five_sonars_need_no_multiplexer(tmp_path):
-    spec = Spec.of(load_config("rover", ["sensors.count=5"]))
-    write_firmware(spec, tmp_path / "five")
-    bench = Bench(build_sketch(tmp_path / "five"), 5)
-    bench.uno.set_ranges(ROOM_M[:5])
-    np.testing.assert_allclose(bench.wait(500)[-1].ranges_m, ROOM_M[:5], rtol=0.02)
+@pytest.mark.parametrize(
+    ("chip", "count", "hardware"),
+    [
+        (Uno, 3, {"motors": "tb6612", "encoders": "single"}),
+        (Mega, 16, {"board": "mega", "motors": "drv8833", "encoders": "quadrature"}),
+    ],
+    ids=["uno", "mega"],
+)
+def test_echoes_and_encoders_are_read_together(tmp_path, chip, count, hardware):
+    bench = bench_for(
+        tmp_path, chip, load_config("rover", {"sensors.count": count}), counts_per_m=COUNTS_PER_M, **hardware
+    )
+    assert bench.board.wiring.selects == (-1, -1)
+    bench.board.set_ranges(ROOM_M[:count])
+    wheels = Wheels(bench)
+    np.testing.assert_allclose(wheels.drive((200, 0, -1000), 4), [0.125, 0.275], rtol=0.04)
+    np.testing.assert_allclose(bench.newest(Scan).ranges_m, ROOM_M[:count], atol=0.012)
+    wheels.assert_odometry()
+
+    assert min(bench.answer(0, (300, 0, 0))) > 0
+    bench.wait(247)
+    assert bench.board.duties == bench.answer(0, (300, 0, 0)) == (0, 0)
+
+
+def test_a_car_on_a_mega_gives_pulses_and_outlives_an_empty_bus(tmp_path):
+    raydrive("firmware", "car", "--out", tmp_path / "car")
+    elf = build_sketch(tmp_path / "car", fqbn=Mega.FQBN, libraries=[lasers_for_avr(tmp_path / "libraries")])
+    bench = Bench(Mega(elf, Wiring.of(tmp_path / "car")), boot_ms=300)
+    assert bench.board.pulse_us(11) == bench.board.pulse_us(12) == 1500
+    assert bench.answer(2, (300, 0, -2000)) == (77, -400)
+    assert np.isnan(bench.wait(250)[-1].ranges_m).all() and bench.board.duties == (0, -400)
+
+
+def test_the_unos_sketch_does_not_compile_for_a_mega(tmp_path):
+    Firmware.of(load_config("rover")).write(tmp_path / "robot")
+    elf, log = compile_sketch(tmp_path / "robot", fqbn=Mega.FQBN)
+    assert not elf and "This sketch is for an Uno" in log
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -10,10 +11,11 @@ import numpy as np
 from raydrive.agent.dqn import Network
 from raydrive.agent.export import to_policy
 from raydrive.agent.quantise import for_chip
-from raydrive.firmware_stub.choices import Target
-from raydrive.firmware_stub.folder import write_firmware
+from raydrive.firmware_stub.choices import Mode, Target
+from raydrive.firmware_stub.folder import Firmware
 from raydrive.firmware_stub.policy import c_export
-from raydrive.sim.config import load_config
+from raydrive.firmware_stub.robot import reach_of
+from raydrive.sim.config import Hardware, load_config, with_overrides
 from raydrive.sim.pilot import Inputs, Spec
 from support.tools import require
 
@@ -41,9 +43,16 @@ def write_export(chip, folder):
     return export
 
 
-def firmware_for(chip, parent, mode, target=Target.ARDUINO):
+def with_hardware(config, **hardware):
+    return with_overrides(config, {f"hardware.{key}": value for key, value in hardware.items()})
+
+
+def firmware_for(chip, parent, mode, target=Target.ARDUINO, **hardware):
     """What `raydrive firmware` writes, without the judging."""
-    write_firmware(chip.spec, parent / "robot", target, mode=mode, policy_files=c_export(chip).files)
+    config = with_hardware(chip.policy.config, **hardware)
+    if mode is Mode.STANDALONE:
+        chip = replace(chip, limits=reach_of(chip.spec, config.hardware or Hardware()))
+    Firmware.of(config, mode, target, chip.spec).write(parent / "robot", policy_files=c_export(chip).files)
     return parent / "robot"
 
 

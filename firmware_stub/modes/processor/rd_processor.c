@@ -52,7 +52,7 @@ static void take(rd_processor *processor, const uint8_t *payload, rd_length leng
             processor->has_decided = false;
         }
         describe(processor);
-    } else if (rd_parse_ping(payload, length, &token)) {
+    } else if (rd_parse_request(payload, length, RD_PING, &token)) {
         rd_write_pong(&processor->writer, token);
         processor->written = 0;
     }

@@ -1,43 +1,41 @@
-#include "motors.h"
+// Two motors behind an H-bridge. With no duty, each coasts.
+#include "drivers.h"
 
-#include <Arduino.h>
-
-#include "rd_config.h"
-#include "rd_port.h"
-
+#if RD_MOTORS != RD_ESC
 namespace {
 
-struct Motor {
-    uint8_t pwm, forward, back;
-};
+const uint8_t PINS[2][RD_MOTORS == RD_DRV8833 ? 2 : 3] = {RD_LEFT_MOTOR_PINS, RD_RIGHT_MOTOR_PINS};
 
-const Motor LEFT = RD_LEFT_MOTOR_PINS;
-const Motor RIGHT = RD_RIGHT_MOTOR_PINS;
-
-void begin(Motor motor) {
-    pinMode(motor.pwm, OUTPUT);
-    pinMode(motor.forward, OUTPUT);
-    pinMode(motor.back, OUTPUT);
-}
-
-void spin(Motor motor, int32_t speed_mm_s, int32_t full_mm_s) {
-    const int duty = RD_START_DUTY + (labs(speed_mm_s) * (255 - RD_START_DUTY) + full_mm_s / 2) / full_mm_s;
-    digitalWrite(motor.forward, speed_mm_s > 0);
-    digitalWrite(motor.back, speed_mm_s < 0);
-    analogWrite(motor.pwm, speed_mm_s ? duty : 0);
+void spin(const uint8_t *pins, int16_t duty) {
+    const int level = ((int32_t)(duty < 0 ? -duty : duty) * 255 + RD_FULL_DUTY / 2) / RD_FULL_DUTY;
+#if RD_MOTORS == RD_DRV8833
+    // Between pulses both inputs are high. The motor then brakes, and its speed stays in proportion to the duty.
+    analogWrite(pins[0], duty > 0 ? 255 : duty < 0 ? 255 - level : 0);
+    analogWrite(pins[1], duty < 0 ? 255 : duty > 0 ? 255 - level : 0);
+#else
+    digitalWrite(pins[1], duty > 0 ? HIGH : LOW);
+    digitalWrite(pins[2], duty < 0 ? HIGH : LOW);
+    analogWrite(pins[0], level);
+#endif
 }
 
 }  // namespace
 
 void motors_begin() {
-    begin(LEFT);
-    begin(RIGHT);
+    for (const auto &motor : PINS) {
+        for (uint8_t pin : motor) pinMode(pin, OUTPUT);
+    }
+    rd_port_duties(0, 0);
+#ifdef RD_STANDBY_PIN
+    pinMode(RD_STANDBY_PIN, OUTPUT);
+    digitalWrite(RD_STANDBY_PIN, HIGH);
+#endif
 }
 
-void rd_port_motors(rd_velocity velocity) {
-    const int32_t swing_mm_s = (int32_t)velocity.turn_mrad_s * RD_TRACK_MM / 2000;
-    // If the outer wheel cannot go fast enough, both slow down, and the curve keeps its shape.
-    const int32_t full_mm_s = max(labs(velocity.forward_mm_s) + labs(swing_mm_s), RD_FULL_SPEED_MM_S);
-    spin(LEFT, velocity.forward_mm_s + swing_mm_s, full_mm_s);
-    spin(RIGHT, velocity.forward_mm_s - swing_mm_s, full_mm_s);
+void motors_poll() {}
+
+void rd_port_duties(int16_t left, int16_t right) {
+    spin(PINS[0], left);
+    spin(PINS[1], right);
 }
+#endif

@@ -1,11 +1,7 @@
-// A raydrive board: a ring of HC-SR04 sonars and two motors. Pins and layout are in rd_config.h.
+// A raydrive board. WIRING.md says what goes where, and rd_config.h holds what the robot's config says of it.
 
-#include <avr/sleep.h>
-#include <avr/wdt.h>
-
-#include "motors.h"
+#include "drivers.h"
 #include "rd_board.h"
-#include "sonars.h"
 
 static rd_board board;
 
@@ -14,36 +10,51 @@ uint32_t rd_port_now_ms(void) { return millis(); }
 int rd_port_read(void) { return Serial.read(); }
 
 uint16_t rd_port_write(const uint8_t *bytes, uint16_t count) {
-    const uint16_t room = Serial.availableForWrite();
-    return Serial.write(bytes, count < room ? count : room);
+    const uint16_t room = chip_room();
+    return room ? Serial.write(bytes, count < room ? count : room) : 0;
 }
 
 #if RD_MODE == RD_STANDALONE
-// The IDE does not count the stack. 400 bytes are for Serial, the sonars and their interrupts.
-static_assert(sizeof board + RDP_STACK_BYTES + 400 <= RAMEND - RAMSTART, "The policy needs more RAM than this");
-
 bool rd_port_button(void) { return digitalRead(RD_BUTTON_PIN) == LOW; }
+
+#if RD_AVR
+// The IDE does not count the stack.
+static_assert(sizeof board + RDP_STACK_BYTES + RD_DRIVER_BYTES <= RAMEND - RAMSTART, "The policy needs more RAM");
+#endif
 #endif
 
+void on_edge() {
+    sensors_edge();
+    encoders_edge();
+}
+
+void on_tick() { sensors_tick(); }
+
 void setup() {
-    MCUSR = 0;
-    wdt_disable();  // It outlives a reset, and a policy's self-check can take longer than it allows.
+    chip_begin();
     motors_begin();
-    sonars_begin();
-    Serial.begin(RD_BAUD);
-    pinMode(LED_BUILTIN, OUTPUT);
-    set_sleep_mode(SLEEP_MODE_IDLE);
+    pinMode(RD_LED_PIN, OUTPUT);
 #if RD_MODE == RD_STANDALONE
     pinMode(RD_BUTTON_PIN, INPUT_PULLUP);
 #endif
+    Serial.begin(RD_BAUD);
+    sensors_begin();
+    encoders_begin();
     rd_board_init(&board);
-    // Should the loop ever hang, the chip resets, and that stops the motors.
-    wdt_enable(WDTO_120MS);
+    chip_start_watchdog();
 }
 
 void loop() {
-    wdt_reset();
+    chip_feed_watchdog();
+#if !RD_AVR
+    noInterrupts();
+    on_tick();
+    interrupts();
+#endif
     rd_board_poll(&board);
-    digitalWrite(LED_BUILTIN, board.lock.state == RD_ARMED);
-    sleep_mode();  // Until the next byte, echo or millisecond.
+    motors_poll();
+    const bool armed = board.lock.state == RD_ARMED;
+    digitalWrite(RD_LED_PIN, armed ? HIGH : LOW);
+    if (!armed) sensors_mend();
+    chip_rest();
 }

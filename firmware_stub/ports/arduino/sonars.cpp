@@ -1,125 +1,129 @@
-#include "sonars.h"
+// HC-SR04 sonars, fired in groups. Edges and ticks do all the timing, so a busy loop cannot disturb it.
+#include "drivers.h"
 
-#include <Arduino.h>
-#include <util/atomic.h>
-
-#include "rd_config.h"
-#include "rd_port.h"
-
+#if RD_SENSORS == RD_HC_SR04
 namespace {
 
-const uint8_t TRIGGER_PINS[] = RD_TRIGGER_PINS;
-const uint8_t ECHO_PINS[] = RD_ECHO_PINS;
+const uint8_t TRIGGER_PINS[RD_GROUPS] = RD_TRIGGER_PINS;
+const uint8_t ECHO_PINS[RD_CHANNELS] = RD_ECHO_PINS;
+const uint8_t ORDER[RD_CHANNELS] = RD_SENSOR_ORDER;
 #ifdef RD_SELECT_PINS
 const uint8_t SELECT_PINS[] = RD_SELECT_PINS;
 #endif
-static_assert(sizeof TRIGGER_PINS == RD_GROUPS, "RD_TRIGGER_PINS needs a pin for each group");
-static_assert(sizeof ECHO_PINS == RD_CHANNELS, "RD_ECHO_PINS needs a pin for each channel");
 
 const uint8_t GROUP_SIZE = (RD_CHANNELS + RD_GROUPS - 1) / RD_GROUPS;
 const uint32_t MM_PER_65536_US = RD_SOUND_M_S * 65536UL / 2000;  // There and back.
-const uint32_t MAX_ECHO_US = RD_MAX_RANGE_MM * 2000UL / RD_SOUND_M_S;
-const uint32_t MAX_START_US = 6000;  // A module raises its echo pin once its burst is out.
-static_assert(MAX_START_US + MAX_ECHO_US + 2000 < RD_GROUP_MS * 1000UL, "RD_GROUP_MS is too short for the range");
+const uint16_t MAX_ECHO_US = RD_MAX_RANGE_MM * 2000UL / RD_SOUND_M_S;
+const uint16_t MAX_START_US = 6000;  // A module raises its echo pin once its burst is out.
+const uint16_t TRIGGER_US = 16;      // 10 is enough, but an AVR's clock goes in steps of 4.
+static_assert(MAX_START_US + MAX_ECHO_US + 3000UL < RD_GROUP_MS * 1000UL, "RD_GROUP_MS is too short for the range");
 
-enum Phase : uint8_t { DONE, FIRED, LISTENING, HEARD };
+enum Phase : uint8_t { DONE, FIRED, LISTENING };
 
 struct Echo {
-    volatile uint8_t *port;
-    uint8_t mask;
+    Input line;
     Phase phase;
-    uint32_t start_us;  // Of this phase.
-    uint32_t length_us;
+    uint8_t sonar;
+    uint16_t start_us;  // Of this phase.
 };
 
-volatile Echo echoes[GROUP_SIZE];
+Echo echoes[GROUP_SIZE];
 uint8_t group = RD_GROUPS - 1;
-uint32_t fired_ms;
+uint16_t fired_ms;
 
-uint8_t channel_of(uint8_t member) { return member * RD_GROUPS + group; }
+// For each sonar, the length of an echo that has yet to be collected, RD_CLEAR or RD_UNKNOWN. 0 is none.
+volatile uint16_t heard_us[RD_CHANNELS];
+volatile bool has_news;
 
-void fire_next_group() {
-    for (volatile Echo &echo : echoes) echo.phase = DONE;
-    group = (group + 1) % RD_GROUPS;
-#ifdef RD_SELECT_PINS
-    for (uint8_t bit = 0; bit < sizeof SELECT_PINS; bit++) digitalWrite(SELECT_PINS[bit], group >> bit & 1);
-#endif
-    digitalWrite(TRIGGER_PINS[group], HIGH);
-    delayMicroseconds(12);
-    for (uint8_t member = 0; member < GROUP_SIZE && channel_of(member) < RD_CHANNELS; member++) {
-        volatile Echo &echo = echoes[member];
-        const uint8_t pin = ECHO_PINS[channel_of(member)];
-        echo.port = portInputRegister(digitalPinToPort(pin));
-        echo.mask = digitalPinToBitMask(pin);
-        echo.start_us = micros();
-        // A line that is high already is busy, locked up or unplugged. It misses its turn, and its reading ages.
-        if (!(*echo.port & echo.mask)) echo.phase = FIRED;
-    }
-    digitalWrite(TRIGGER_PINS[group], LOW);
+void settle(Echo &echo, uint16_t result) {
+    heard_us[echo.sonar] = result;
+    has_news = true;
+    echo.phase = DONE;
 }
 
-// Whether this echo's result has just become known.
-bool settle(volatile Echo &echo, uint16_t &range_mm) {
-    Phase phase;
-    uint32_t waited_us;
-    if (echo.phase == DONE) return false;
-    ATOMIC_BLOCK(ATOMIC_RESTORESTATE) {
-        phase = echo.phase;
-        waited_us = micros() - echo.start_us;
+void fire_next_group() {
+    group = (group + 1) % RD_GROUPS;
+#ifdef RD_SELECT_PINS
+    for (uint8_t k = 0; k < sizeof SELECT_PINS; k++) digitalWrite(SELECT_PINS[k], group >> k & 1 ? HIGH : LOW);
+#endif
+    digitalWrite(TRIGGER_PINS[group], HIGH);
+    const uint16_t now_us = micros();
+    uint8_t sonar = group;
+    for (Echo &echo : echoes) {
+        echo.phase = DONE;
+        if (sonar >= RD_CHANNELS) continue;
+        echo.line.open(ECHO_PINS[sonar]);
+        echo.sonar = sonar;
+        echo.start_us = now_us;
+        // A line that is high already is busy, locked up or unplugged. It misses its turn, and its reading ages.
+        if (!echo.line.high()) echo.phase = FIRED;
+        sonar += RD_GROUPS;
     }
-    if (phase == HEARD) {
-        range_mm = echo.length_us > MAX_ECHO_US ? RD_CLEAR : (echo.length_us * MM_PER_65536_US + 0x8000) >> 16;
-    } else if (phase == LISTENING && waited_us > MAX_ECHO_US) {
-        range_mm = RD_CLEAR;
-    } else if (phase == FIRED && waited_us > MAX_START_US) {
-        range_mm = RD_UNKNOWN;
-    } else {
-        return false;
-    }
-    echo.phase = DONE;
-    return true;
+    while ((uint16_t)(micros() - now_us) < TRIGGER_US) continue;  // A Pico's delays need interrupts.
+    digitalWrite(TRIGGER_PINS[group], LOW);
 }
 
 }  // namespace
 
-ISR(PCINT0_vect) {
-    const uint32_t now_us = micros();
-    for (volatile Echo &echo : echoes) {
-        if (echo.phase == FIRED && (*echo.port & echo.mask)) {
-            echo.start_us = now_us;
-            echo.phase = LISTENING;
-        } else if (echo.phase == LISTENING && !(*echo.port & echo.mask)) {
-            echo.length_us = now_us - echo.start_us;
-            echo.phase = HEARD;
-        }
-    }
-}
-ISR(PCINT1_vect, ISR_ALIASOF(PCINT0_vect));
-ISR(PCINT2_vect, ISR_ALIASOF(PCINT0_vect));
-
-void sonars_begin() {
+void sensors_begin() {
     for (uint8_t pin : TRIGGER_PINS) pinMode(pin, OUTPUT);
 #ifdef RD_SELECT_PINS
     for (uint8_t pin : SELECT_PINS) pinMode(pin, OUTPUT);
 #endif
-    for (int pin : ECHO_PINS) {
-        pinMode(pin, INPUT_PULLUP);  // So that a loose wire reads as a fault, not as noise.
-        *digitalPinToPCMSK(pin) |= bit(digitalPinToPCMSKbit(pin));
-        *digitalPinToPCICR(pin) |= bit(digitalPinToPCICRbit(pin));
+    for (uint8_t sonar = 0; sonar < RD_CHANNELS; sonar++) {
+        if (sonar && ECHO_PINS[sonar] == ECHO_PINS[sonar - 1]) continue;  // They share a multiplexer.
+        pinMode(ECHO_PINS[sonar], INPUT_PULLUP);                          // A loose wire is then a fault, not noise.
+        chip_watch(ECHO_PINS[sonar]);
     }
     fired_ms = millis() - RD_GROUP_MS;
 }
 
-bool rd_port_range(rd_reading *reading) {
-    for (uint8_t member = 0; member < GROUP_SIZE; member++) {
-        reading->channel = channel_of(member);
-        if (settle(echoes[member], reading->range_mm)) return true;
+void sensors_edge() {
+    const uint16_t now_us = micros();
+    for (Echo &echo : echoes) {
+        if (echo.phase == FIRED && echo.line.high()) {
+            echo.start_us = now_us;
+            echo.phase = LISTENING;
+        } else if (echo.phase == LISTENING && !echo.line.high()) {
+            const uint16_t length_us = now_us - echo.start_us;
+            settle(echo, length_us > MAX_ECHO_US ? RD_CLEAR : length_us | 1);
+        }
     }
-    const uint32_t now_ms = millis();
-    if (now_ms - fired_ms >= RD_GROUP_MS) {
+}
+
+void sensors_tick() {
+    const uint16_t now_us = micros();
+    for (Echo &echo : echoes) {
+        if (echo.phase == DONE) continue;
+        // An edge may have come since interrupts went off, so only a line that is as it was has timed out.
+        const bool listening = echo.phase == LISTENING;
+        if ((uint16_t)(now_us - echo.start_us) > (listening ? MAX_ECHO_US : MAX_START_US)) {
+            if (echo.line.high() == listening) settle(echo, listening ? RD_CLEAR : RD_UNKNOWN);
+        }
+    }
+    const uint16_t waited_ms = millis() - fired_ms;
+    if (waited_ms >= RD_GROUP_MS) {
         // Small delays do not add up, and a long one does not cut the next turn short.
-        fired_ms = now_ms - fired_ms > RD_GROUP_MS + 2 ? now_ms : fired_ms + RD_GROUP_MS;
+        fired_ms += waited_ms > RD_GROUP_MS + 2 ? waited_ms : RD_GROUP_MS;
         fire_next_group();
+    }
+}
+
+void sensors_mend() {}
+
+bool rd_port_range(rd_reading *reading) {
+    if (!has_news) return false;
+    has_news = false;
+    for (uint8_t channel = 0; channel < RD_CHANNELS; channel++) {
+        noInterrupts();
+        const uint16_t length_us = heard_us[ORDER[channel]];
+        heard_us[ORDER[channel]] = 0;
+        interrupts();
+        if (!length_us) continue;
+        reading->channel = channel;
+        reading->range_mm = length_us >= RD_CLEAR ? length_us : (length_us * MM_PER_65536_US + 0x8000) >> 16;
+        return has_news = true;
     }
     return false;
 }
+#endif

@@ -1,4 +1,0 @@
-// HC-SR04 sonars, fired in groups and timed by a pin-change interrupt. Provides rd_port_range.
-#pragma once
-
-void sonars_begin();
