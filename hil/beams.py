@@ -75,7 +75,7 @@ class LidarMap:
         ring = np.abs(along.imag).max() < SAME_PLACE_M and np.abs(origins - origins[0]).max() > SAME_PLACE_M
         self._inset_m = (along.real * ring).astype(np.float32)
         shifts = lidar - origins * (not ring)
-        self._parallel = BeamMap(rig.angles_deg, directions_deg, _spacing_deg(rig))
+        self._parallel = BeamMap(rig.angles_deg, directions_deg, spacing_deg(rig))
         self.uncovered, self._rays = self._parallel.uncovered, _unit(rig.angles_deg).astype(np.complex64)
         self.min_range_m = max(rig.min_range_m - float(np.max(self._inset_m + np.abs(shifts))), LEAST_RANGE_M)
         self._moved = [
@@ -108,7 +108,7 @@ def _unit(angles_deg: Sequence[float]) -> Array:
     return np.exp(1j * np.radians(angles_deg))
 
 
-def _spacing_deg(rig: Rig) -> float:
+def spacing_deg(rig: Rig) -> float:
     """Each of a lidar's beams stands for the space halfway to the next."""
     assert rig.angles_deg
     return max(rig.beam_deg, float(apart_deg(rig.angles_deg[:1], rig.angles_deg[1:2]).sum()))

@@ -143,6 +143,7 @@ class Sensors(Device, ABC):
 
     rig: Rig | None = None
     live = True  # Scans come by the wall clock, and go stale. False if each waits for the last to be answered.
+    haste_periods = 0.0  # A stop for want of a scan is sent so much sooner, to allow for its way to the motors.
     gives_progress = False  # Only the simulator has the paper's 17th input.
     whole_mm = False  # Its ranges are already rounded as on the wire.
     frames = bad_frames = 0

@@ -89,6 +89,8 @@ def command(
             found = hil.probe(
                 survey, steps=steps, seconds=seconds, record=table, force=force, real_time=slowly, remote=remote
             )
+    for notice in found.notices:
+        note(notice)
     if json:
         print_json(found)
     else:
@@ -98,12 +100,13 @@ def command(
         elif replay:
             note(f"No sensor config was fitted: {found.no_config}.")
     if out and not found.config:
-        cure = "Record the rig at rest, near walls, with its sensors working"
-        raise InputError(f"No sensor config could be fitted: {found.no_config}. {cure}.")
+        cure = (found.lidar and found.advice) or "Record the rig at rest, near walls, with its sensors working."
+        raise InputError(f"No sensor config could be fitted: {found.no_config}. {cure}")
     if out and found.config:
         write_atomically(out, to_toml(found.config))
         spacing = "" if found.angles_deg else " With no --angles, it spaces the sensors evenly."
-        note(f"Saved {out}. Enter your robot's size, speed and beam in it before you train.{spacing}")
+        wanted = "size and speed" if found.lidar else "size, speed and beam"
+        note(f"Saved {out}. Enter your robot's {wanted} in it before you train.{spacing}")
 
 
 def _list_ports(json: bool) -> None:
@@ -132,6 +135,8 @@ def _describe(found: "Findings") -> str:
     known = [f"{value:.3g} {name}" for name, value in figures.items() if value is not None]
     lines = [", ".join([f"{found.frames:,} frames", f"{found.bad_frames:,} bad", *known])]
     lines += [f"A bad frame: {found.problem}"] if found.problem else []
+    lines += [f"As seen from the robot's centre, by {found.lidar}"] if found.lidar else []
+    lines += ["Odometry: x {:.3f} m, y {:.3f} m, yaw {:.3f} rad".format(*found.pose)] if found.pose else []
     lines += [str(found.standalone)] if found.standalone else []
     fields = (
         [f"  {field[:30]}" for field in ("field", *found.fields)] if found.fields else [""] * (len(found.ranges_m) + 1)

@@ -22,8 +22,8 @@ SIZE = _SAMPLE.size
 DEGREE = 64
 TURN = 360 * DEGREE
 LEAP = 15 * DEGREE  # An A1 corrects each angle for its distance, so neighbours may be 9 degrees apart, either way.
-PROVING_RUN = 12
-DOUBTED = 3  # So many samples on each side of damage may be made of the wrong bytes.
+PROVING_RUN = 16
+DOUBTED = 6  # So many samples on each side of damage may be made of the wrong bytes.
 MOST_SAMPLES_A_TURN = 10_000  # The motor has stalled.
 # The bytes carry no clock. An A1 measures 2,000 times a second, about a degree apart or more, and a C1 5,000 times.
 A1_HZ, C1_HZ, FINEST_A1_STEP = 2000, 5000, 0.88 * DEGREE
@@ -47,8 +47,10 @@ def _step(before: Point, after: Point) -> int:
     return (after.angle - before.angle + LEAP) % TURN - LEAP
 
 
-def _follows(before: Point, after: Point) -> bool:
-    return _step(before, after) < LEAP and not (before.starts_turn and after.starts_turn)
+def _follows(run: list[Point], point: Point) -> bool:
+    last = run[-1]
+    stands_still = point.angle == last.angle == run[0].angle and len(run) > 1
+    return _step(last, point) < LEAP and not (stands_still or (last.starts_turn and point.starts_turn))
 
 
 def _turns(run: list[Point]) -> bool:
@@ -83,7 +85,7 @@ class RplidarParser(LidarParser):
         at = SIZE * len(run)
         while at + SIZE <= len(data):
             point = decode(data, at)
-            sound = point and (not run or _follows(run[-1], point))
+            sound = point and (not run or _follows(run, point))
             if point and sound:
                 run.append(point)
                 at += SIZE

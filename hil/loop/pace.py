@@ -64,7 +64,7 @@ class LivePace(Pace):
             now = perf_counter()
             if samples:
                 newest = samples[-1]
-                self._stale_at = newest.arrived + STALE_PERIODS * period_s
+                self._stale_at = newest.arrived + (STALE_PERIODS - self._sensors.haste_periods) * period_s
                 self._measure(newest.arrived, len(samples))
             if newest is not None and now >= self._due and now < self._stale_at:
                 # A source a little faster than the policy, or one that jitters, is still answered scan by scan.

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -38,11 +39,21 @@ class NoFit(Exception):
 
 
 def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, Any]:
-    """Config tables for (scans, channels). Each channel's median stands for its true distance."""
+    """Config tables for (scans, channels)."""
+    sensors = {
+        "count": rig.channels,
+        **({"angles_deg": [signed(angle) for angle in rig.angles_deg]} if rig.angles_deg else {}),
+        "mount_radius_m": RADIUS_M,
+        "beam_deg": rig.beam_deg,
+        "min_range_m": rig.min_range_m,
+    }
+    return config_with(sensors | fit_faults(scans_m), scans_m, rate_hz)
+
+
+def fit_faults(scans_m: Floats) -> dict[str, float]:
+    """Each channel's median stands for its true distance."""
     if len(scans_m) < MIN_SCANS:
         raise NoFit(f"it takes at least {MIN_SCANS} scans")
-    unknown = np.isnan(scans_m)
-    dead: Bools = np.all(unknown, axis=0)
     channels = [known for column in scans_m.T if len(known := column[~np.isnan(column)]) >= BLOCK]
     facing = [readings for readings in channels if np.isfinite(readings).mean() > 0.5]
     if not facing:
@@ -51,30 +62,37 @@ def fit_config(scans_m: Floats, rig: Rig, rate_hz: float | None) -> dict[str, An
     noise = np.concatenate([_noise(readings) for readings in hits])
     if noise.std() > MOST_NOISE_M or np.mean([_moved_share(readings) for readings in hits]) > 0.1:
         raise NoFit("the rig, or something near it, was moving")
-    unknown_share, hit = float(unknown[:, ~dead].mean()), sum(map(len, hits))
+    unknown_share, hit = _unknown(scans_m)[1], sum(map(len, hits))
     total = sum(map(len, facing)) / (1 - unknown_share)
-    sensors = {
-        "count": rig.channels,
-        **({"angles_deg": [signed(angle) for angle in rig.angles_deg]} if rig.angles_deg else {}),
-        "mount_radius_m": RADIUS_M,
-        "beam_deg": rig.beam_deg,
-        "min_range_m": rig.min_range_m,
+    return {
         "noise_m": round(math.sqrt(np.square(noise).mean()), 4),
         "dropout_share": round((sum(map(len, facing)) - hit) / total, 4),
         "spike_share": round((hit - len(noise)) / total, 4),
         "unknown_share": round(unknown_share, 4),
-        "dead": np.flatnonzero(dead).tolist(),
     }
+
+
+def config_with(
+    sensors: dict[str, Any], scans_m: Floats, rate_hz: float | None, radius_m: float = RADIUS_M, preset: str = "rover"
+) -> dict[str, Any]:
+    dead, unknown_share = _unknown(scans_m)
     tables: dict[str, Any] = {
-        "extends": "rover",
-        "vehicle": {"radius_m": RADIUS_M, "max_speed_m_s": SPEED_M_S},
-        "sensors": sensors,
+        "extends": preset,
+        "vehicle": {"radius_m": radius_m, "max_speed_m_s": SPEED_M_S},
+        "sensors": sensors | {"dead": np.flatnonzero(dead).tolist()},
         "reward": {"progress": PROGRESS_REWARD},
     }
     if rate_hz and 0.2 <= rate_hz <= 1000:
         tables["episode"] = episode_at(rate_hz)
     _check_drivable(tables, dead, unknown_share)
     return tables
+
+
+def _unknown(scans_m: Floats) -> tuple[Bools, float]:
+    """The channels that never read anything, and the share of the others' readings that are unknown."""
+    unknown = np.isnan(scans_m)
+    dead: Bools = np.all(unknown, axis=0)
+    return dead, 1.0 if dead.all() else float(unknown[:, ~dead].mean())
 
 
 def _check_drivable(tables: dict[str, Any], dead: Bools, unknown_share: float) -> None:
@@ -92,14 +110,15 @@ def _check_drivable(tables: dict[str, Any], dead: Bools, unknown_share: float) -
 
 def to_toml(tables: dict[str, Any]) -> str:
     """With each list on one line. For these values, JSON's spelling is TOML's."""
+    prompted = PROMPTS.keys() - {"beam_deg"} if "extends" in tables else PROMPTS  # A lidar's beam is its sector.
     return "".join(
-        f"\n[{key}]\n{to_toml(value)}" if isinstance(value, dict) else _setting(key, value)
+        f"\n[{key}]\n{to_toml(value)}" if isinstance(value, dict) else _setting(key, value, prompted)
         for key, value in tables.items()
     )
 
 
-def _setting(key: str, value: object) -> str:
-    prompt = f"  # {PROMPTS[key]}" if key in PROMPTS else ""
+def _setting(key: str, value: object, prompted: Container[str]) -> str:
+    prompt = f"  # {PROMPTS[key]}" if key in prompted else ""
     return f"{key} = {json.dumps(value)}{prompt}\n"
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rosbags import rosbag1, rosbag2
+from rosbags import rosbag2
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -17,10 +17,11 @@ from raydrive.sim.errors import InputError, RaydriveError
 from ..devices import Ended, Sample
 from ..formats.options import Reading
 from .frames import frame_name
+from .ros1 import Ros1Reader
 from .sensors import GOAL, ODOMETRY, SCAN, TRANSFORMS, RosSensors, list_topics
 from .settings import RosSettings
 
-READERS: dict[str, Any] = {"ros1": rosbag1.Reader, "folder": rosbag2.Reader, "mcap": McapReader, "db3": Sqlite3Reader}
+READERS: dict[str, Any] = {"ros1": Ros1Reader, "folder": rosbag2.Reader, "mcap": McapReader, "db3": Sqlite3Reader}
 OLD_TRANSFORMS = "tf/msg/tfMessage"  # It has the same fields.
 MOUNT_WAIT_S = 10.0  # Older robots repeat their lidar's mount on /tf. So much of that is searched.
 

@@ -33,6 +33,8 @@ LAST_STOP_NS = 500_000_000
 class RosRobot(RosSensors, Motors):
     """It waits for the robot's first scan. Until the run is armed it has no publisher at all."""
 
+    haste_periods = 0.2
+
     def __init__(self, settings: RosSettings, reading: Reading) -> None:
         super().__init__(settings, reading, STORE.deserialize_cdr)
         self._domain, topic = settings.domain_id(), settings.topic

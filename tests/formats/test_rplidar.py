@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from raydrive.hil import PortSettings, Reading, drive, open_port, open_replay, probe
@@ -63,14 +63,15 @@ def test_it_is_read_from_any_byte_in_pieces_of_any_size(samples, joined, size):
 
 
 @given(
-    st.sampled_from([A1, C1]), st.integers(100, 3000), st.integers(0, 400), st.binary(max_size=40), st.integers(1, 99)
+    st.sampled_from([A1, C1]), st.integers(120, 3000), st.integers(0, 400), st.binary(max_size=40), st.integers(1, 99)
 )
+@example(C1, 365, 169, b"\0\0", 1)  # Four samples that are out of step pass for good ones here.
 def test_it_finds_its_place_after_damage_and_invents_nothing(samples, at, lost, junk, size):
     junk += b"\0" * ((lost - len(junk)) % 5 == 0)  # Damage that keeps the step may hit a distance alone, unseen.
     data = BEGINS + TURNS[samples] * 6
     parser, scans = parsed(data[:at] + junk + data[at + lost :], size)
     assert len(scans) == 5
-    assert 0 < parser.bad_frames <= 20
+    assert 0 < parser.bad_frames <= 30
     assert not (np.abs(np.array(scans) - OVAL_M) > 0.012).any()
     assert not np.isnan(scans[-1]).any()
 

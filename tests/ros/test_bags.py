@@ -41,7 +41,7 @@ def test_a_bag_replays_with_its_gaps(kind, tmp_path):
     shutil.copy(only_file(bag), tmp_path / "renamed")
     for path in bag, only_file(bag), tmp_path / "renamed":
         found = probe(open_replay(path))
-        assert (found.scans, found.ranges_m[12]) == (20, pytest.approx(1.0, abs=0.002))
+        assert (found.scans, found.rate_hz, found.ranges_m[12]) == (20, 10, pytest.approx(1.0, abs=0.002))
 
 
 def test_a_folder_opens_by_its_metadata_or_without_it(tmp_path):
@@ -71,7 +71,7 @@ def test_the_topic_of_scans_is_found_or_asked_for(tmp_path):
     bag = write_bag(tmp_path / "two.db3", scans + mounts)
     refused = raydrive("probe", "--replay", bag, status=2).stderr
     assert "several topics of scans: /other/scan, /tb/front/scan. Name one with --scan-topic" in refused
-    assert raydrive_json("probe", "--replay", bag, "--scan-topic", "other/scan")["ranges_m"][0] >= 2
+    assert raydrive_json("probe", "--replay", bag, "--scan-topic", "other/scan")["ranges_m"][0] > 2.19
     with open_replay(bag, ros=RosSettings(namespace="tb")) as source:
         assert source.rig.mount_m == (0.1, 0)
     with pytest.raises(InputError, match=r"no sensor_msgs/msg/LaserScan on /scan.*/other/scan \(LaserScan\)"):
@@ -123,3 +123,15 @@ def test_a_missing_extra_is_named(whole, monkeypatch):
     for opening in lambda: open_replay(whole), open_ros:
         with pytest.raises(InputError, match=r'needs the extra `ros`.*pip install ".\[ros\]"'):
             opening()
+
+
+def test_a_ros_1_bag_that_was_written_topic_by_topic_replays_in_order_of_time(tmp_path):
+    make, times_s = Messages(ROS1), [0.1 * k for k in range(100)]
+    scans = [(time_s + 0.01, "/scan", make.scan([1] * 8000)) for time_s in times_s]  # They fill several chunks.
+    odometry = [(time_s, "/odom", make.odometry(time_s, 0.0, 0.0)) for time_s in times_s]
+    for name, messages in (
+        ("apart.bag", scans + odometry),
+        ("mixed.bag", sorted(scans + odometry, key=lambda it: it[0])),
+    ):
+        with open_replay(write_bag(tmp_path / name, messages, ROS1)) as source:
+            assert [source.read(0)[0].pose[0] for _ in times_s] == times_s

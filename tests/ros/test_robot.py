@@ -40,7 +40,7 @@ def test_it_drives_and_stops_when_the_scans_do(kind, namespace, tmp_path):
 
     rows = pd.read_csv(tmp_path / "run.csv")
     last_scan_s, first_stale = rows.time_s[rows.stop != "stale"].iloc[-1], rows[rows.stop == "stale"].iloc[0]
-    assert first_stale.time_s - last_scan_s < 4 * PERIOD_S
+    assert first_stale.time_s - last_scan_s < 3.5 * PERIOD_S
     assert not any(moving(command) for command in robot.commands if command.time_s > robot.scanned_s + 4 * PERIOD_S)
     assert not moving(robot.commands[-1])
 
