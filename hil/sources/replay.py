@@ -7,6 +7,7 @@ from raydrive.sim.errors import InputError
 
 from ..devices import Ended, Fields, Motors, NoMotors, Rig, Sample, Sensors
 from ..formats import guess_format, parser_for
+from ..formats.lidar import CHANNELS
 from ..formats.options import Reading
 from ..formats.parser import Parser
 from ..protocol import Velocity
@@ -87,6 +88,8 @@ class ReplaySource(Sensors):
         return self._parsed(self._parser)
 
     def _with_angles(self, rig: Rig) -> Rig:
+        if rig.mount_m and self._reading.angles and rig.channels != CHANNELS:
+            raise InputError(f"--angles does not fit the {rig.channels} beams of {self.name}. Record again with it.")
         angles = self._reading.angles_for(rig.channels) or rig.angles_deg
         if angles and len(angles) != rig.channels:
             raise InputError(f"--angles lists {len(angles)} channels, but {self.name} has {rig.channels}.")

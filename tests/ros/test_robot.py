@@ -11,7 +11,7 @@ import pytest
 
 from support.rigs import started, wait_for
 from support.ros import ROBOTS_CLOCK_S, ROS2
-from support.ros_robot import MOUNT, PERIOD_S, StandIn
+from support.ros_robot import MOUNT, PERIOD_S, TYPES, StandIn
 from support.tools import raydrive, raydrive_json
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in needs Debian's Fast DDS")
@@ -86,6 +86,28 @@ with open_ros() as robot:
         mount_m, pose, goal, age_s = json.loads(reader.stdout.read())
     assert (mount_m, pose, goal) == ([MOUNT["x"], MOUNT["y"]], pytest.approx(robot.pose), pytest.approx([2, 9]))
     assert age_s > 0.15
+
+
+def test_a_base_that_goes_away_and_a_mount_that_belies_the_guess_each_end_the_run():
+    code = """
+from raydrive.hil.devices import DISARMED
+with open_ros() as robot:
+    robot.enable()
+    for step in lambda: (robot.read(0.1), robot.send(DISARMED)), lambda: robot.read(0.1):
+        print(flush=True)
+        try:
+            for _ in range(100):
+                step()
+        except Exception as error:
+            print(error, end="")
+"""
+    silent = dict.fromkeys([*TYPES, "cmd_vel"])
+    with StandIn(topics={"tf_static": None, "cmd_vel": None}) as robot, python(code, robot) as reader:
+        with StandIn(topics=dict.fromkeys(TYPES)):
+            reader.stdout.readline()
+        assert "no longer subscribes to /cmd_vel" in reader.stdout.readline()
+        with StandIn(topics=silent | {"tf_static": ("pub", TYPES["tf"], "latched")}):
+            assert "mount has only now been published" in reader.stdout.read()
 
 
 def test_silence_and_deafness_are_explained():

@@ -69,6 +69,8 @@ def test_a_run_and_its_recording_give_the_policy_what_its_own_sensors_would_read
         assert np.flatnonzero(np.isfinite(remote.newest.ranges_m)).tolist() == [left]
         assert remote.newest.ranges_m[left] == pytest.approx(1.0 + sensors.mounts_m[left][0], abs=0.003)
     assert report.differed == 0
+    with pytest.raises(InputError, match="does not fit the 1080 beams"):
+        open_replay(tmp_path / "run.csv", Reading(angles="180:1"))
 
 
 def test_the_user_can_overrule_each_part_of_the_mount(bag):

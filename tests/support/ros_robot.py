@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from functools import cache
+from importlib.util import find_spec
 from math import cos, degrees, pi, sin
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +46,8 @@ def _build(source, *command):
 
 def loopback_environment():
     """For any process that joins a domain. Each worker of a test run has a domain of its own."""
+    if not find_spec("cyclonedds"):
+        missing("cyclonedds is not installed")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("ROS_", "CYCLONEDDS", "FAST"))}
     preload = _build("loopback_only.c", "gcc", "-shared", "-fPIC")
     return kept | {"ROS_LOCALHOST_ONLY": "1", "ROS_DOMAIN_ID": str(1 + os.getpid() % 100), "LD_PRELOAD": preload}
