@@ -133,11 +133,11 @@ class Policy:
 
 
 def _upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 gave the sensors' beam and timing only in the config that trained it."""
+    """Version 1 gave the sensors' beam, noise and timing only in the config that trained it."""
     if metadata["format_version"] > 1:
         return metadata
     trained = msgspec.convert(metadata.get("config", {}), _TrainedWith).sensors
-    timing = {name: bounds(getattr(trained, name))[1] for name in ("beam_deg", "refresh_s", "delay_s")}
+    timing = {name: bounds(getattr(trained, name))[1] for name in ("beam_deg", "noise_m", "refresh_s", "delay_s")}
     return metadata | {"sensors": msgspec.convert(metadata.get("sensors"), dict[str, Any]) | timing}
 
 

@@ -3,10 +3,16 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from raydrive.sim.errors import InputError
+from raydrive.sim.files import check_writable
 
 if TYPE_CHECKING:
     from raydrive.sim.config import Config
+
+PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
 
 def note(message: str) -> None:
@@ -25,6 +31,12 @@ def note_floor(config: "Config") -> float | None:
         note(f"The floor found in the map is {floor}." + (f" It is in doubt: {floor.doubt}" if floor.doubt else ""))
         return floor.area_m2
     return None
+
+
+def check_picture(out: Path, force: bool) -> None:
+    if out.suffix.lower() not in PICTURE_FORMATS:
+        raise InputError(f"--out is a picture's file, and must end in one of: {', '.join(PICTURE_FORMATS)}.")
+    check_writable(out, force)
 
 
 def print_json(result: object) -> None:

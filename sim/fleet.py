@@ -37,6 +37,7 @@ class Fleet:
         # The commanded turn, the one before it, and the latest before it that was not zero.
         self._turns: Shorts = np.zeros((cars, 3), np.int16)
         self.facts = Facts(self.simulator, self.pilot, self.action, self.previous_action, self._turns)
+        self._prepare()
 
     def __len__(self) -> int:
         return len(self.action)
@@ -62,10 +63,18 @@ class Fleet:
             self.simulator.restart(restarting, seeds)
             self.pilot.restart(restarting)
             self.action[restarting], self._turns[restarting] = self.spec.stop, 0
-        self.pilot.observe(self.simulator.step(velocity))
+        self._observe(self.simulator.step(velocity))
         if self.config.observation.passed:
             self.pilot.parts["passed"][:, 0] = self.simulator.passed / self.config.episode.passes
         return self.obs
+
+    # A fleet whose cars decide some other way than by the pilot overrides these three.
+
+    def _prepare(self) -> None:
+        pass
+
+    def _observe(self, scan_m: Floats) -> None:
+        self.pilot.observe(scan_m)
 
     def _command(self, choices: Choices) -> tuple[Ints, Shorts]:
         return self.pilot.command(choices)

@@ -2,7 +2,7 @@
 
 from .avoider import avoider
 from .drivers import Driver, greedy, idle, random
-from .evaluation import Evaluation, Score, baselines, evaluate
+from .evaluation import Evaluation, Score, baselines, evaluate, winning_script
 from .habits import Habits
 from .robustness import Stress, stress
 from .rollout import Episodes, drive, sample_observations
@@ -23,4 +23,5 @@ __all__ = [
     "random",
     "sample_observations",
     "stress",
+    "winning_script",
 ]

@@ -16,7 +16,8 @@ from raydrive.sim.seeds import evaluation_seeds
 from ..policy import Policy
 from . import drivers
 from .avoider import avoider
-from .rollout import Episodes, drive, filtered_share, mean_speed
+from .rollout import Episodes, drive, filtered_share, mean_speed, merit
+from .sketch import Thresholds, bump_and_turn
 
 Interval = tuple[float, float]
 Z_95 = 1.959964
@@ -33,6 +34,7 @@ class Score:
     crash_rate: float
     crash_ci: Interval
     speed_mean: float  # Metres a second, over all the time driven.
+    seconds_mean: float
     stuck_rate: float
     filtered_share: float  # Of the decisions, in which the reflex overruled the driver.
 
@@ -48,6 +50,7 @@ class Score:
             crash_rate=crashes,
             crash_ci=wilson_interval(crashes, len(played)),
             speed_mean=mean_speed(played),
+            seconds_mean=float(played["seconds"].mean()),
             stuck_rate=float(played["stuck"].mean()),
             filtered_share=filtered_share(played),
         )
@@ -75,10 +78,12 @@ def evaluate(
     return Evaluation(config, Score.of(played, config), played)
 
 
-def baselines(config: Config, episodes: int = 1000, seed: int = 0, *, reflex: bool = True) -> dict[str, Score]:
+def baselines(
+    config: Config, episodes: int = 1000, seed: int = 0, *, reflex: bool = True, thresholds: Thresholds | None = None
+) -> dict[str, Score]:
     """Drivers that have learnt nothing, behind the same reflex. The random one chooses anew on each tick.
 
-    Those whose episodes are as long as a policy's drive only the first few.
+    Those whose episodes are as long as a policy's drive only the first few. With `thresholds`, the sketch drives too.
     """
     seeds, each_tick = evaluation_seeds(seed, episodes), with_overrides(config, {"episode.ticks_per_decision": 1})
     few = seeds[:AIMLESS_EPISODES] if reflex and Spec.of(config).steers else seeds
@@ -87,7 +92,19 @@ def baselines(config: Config, episodes: int = 1000, seed: int = 0, *, reflex: bo
         "idle": drive(config, drivers.idle, few, reflex=reflex),
         "random": drive(each_tick, drivers.random, few, reflex=reflex),
     }
+    if thresholds:
+        played = {"sketch": bump_and_turn(config, thresholds, seeds[:SCRIPT_EPISODES])} | played
     return {name: Score.of(records, config) for name, records in played.items()}
+
+
+def winning_script(result: Evaluation, others: dict[str, Score]) -> str | None:
+    """The best script, if it beats the policy on the episodes that both drove. Of two that tie, the quicker wins."""
+
+    def worth(score: Score) -> tuple[float, float]:
+        return round(merit(score.passed_mean, score.success_rate, result.config)), -score.seconds_mean
+
+    name, best = max(others.items(), key=lambda named: worth(named[1]))
+    return name if worth(best) > worth(Score.of(result.played[: best.episodes], result.config)) else None
 
 
 def mean_interval(values: Array, most: float) -> Interval:

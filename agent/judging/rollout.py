@@ -38,6 +38,11 @@ def filtered_share(played: Episodes) -> float:
     return float(played["filtered"].sum() / played["decisions"].sum())
 
 
+def merit(passes: float, success_rate: float, config: Config) -> float:
+    """One number to choose between drivers by. With no goal, floor that was covered counts for little if they crash."""
+    return passes if config.episode.passes else passes * success_rate**4
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -13,7 +13,7 @@ from raydrive.sim.task import Task, without_mirror
 
 from ..dqn import Network, Trainer
 from ..judging import drive, greedy
-from ..judging.rollout import filtered_share, mean_speed
+from ..judging.rollout import filtered_share, mean_speed, merit
 
 
 class Check(NamedTuple):
@@ -81,7 +81,7 @@ class Session:
     def _merit(self, check: Check) -> tuple[float, ...]:
         if self.config.learner.keep == "last":
             return ()
-        return (check.passed_mean,) if self.config.episode.passes else (check.passed_mean * check.success_rate**4,)
+        return merit(check.passed_mean, check.success_rate, self.config), check.success_rate
 
     def state(self) -> dict[str, Array]:
         state = {f"task.{name}": array for name, array in self.task.state().items()} | self.trainer.state()

@@ -1,12 +1,13 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from raydrive.sim.errors import InputError, command_line
 
-from ..options import BatchSeed, Json, Overrides, PolicyName
-from ..output import note, note_floor, print_json, print_table, progress_bar
+from ..options import BatchSeed, Force, Json, Overrides, PolicyName
+from ..output import check_picture, note, note_floor, print_json, print_table, progress_bar
 from ..rig_options import Baud
 
 if TYPE_CHECKING:
@@ -31,31 +32,54 @@ def command(
     port: Annotated[str | None, Option(help="Score the board on this port, loaded with --mode processor.")] = None,
     baud: Baud = None,
     reflex: Annotated[bool, Option(help="Off, the score is only a diagnostic: robots run with it on.")] = True,
+    out: Annotated[Path | None, Option(help="Draw the paths on the floor plan: .png, .svg or .pdf.")] = None,
+    force: Force = False,
     json: Json = False,
 ) -> None:
-    """Score a policy on unseen episodes, beside a scripted avoider and drivers that have learnt nothing."""
-    if port and not reflex:
-        raise InputError("A board's reflex is always on. Leave out --no-reflex.")
+    """Score a policy on unseen episodes, beside scripts and drivers that have learnt nothing."""
+    if port and (out or not reflex):
+        raise InputError("A board is scored with its reflex on, and with no picture. Leave out --no-reflex and --out.")
     if port:
         _score_board(policy, port, baud, episodes, seed, overrides, json)
         return
     episodes = episodes or EPISODES
-    from raydrive.agent.judging import Habits, baselines, evaluate
+    from raydrive.agent.judging import Habits, baselines, evaluate, paths, sketch, winning_script
+    from raydrive.agent.policy import Policy
 
-    result = evaluate(policy, episodes, seed, overrides, reflex=reflex)
+    loaded = Policy.load(policy).with_settings(overrides)
+    if out:
+        check_picture(out, force)
+        paths.require_plan(loaded.config)
+    result = evaluate(loaded, episodes, seed, reflex=reflex)
     floor_m2 = note_floor(result.config)
-    habits, others = Habits.of(result.played, result.config), baselines(result.config, episodes, seed, reflex=reflex)
+    habits, tuned = Habits.of(result.played, result.config), sketch.tune(result.config)
+    others = baselines(result.config, episodes, seed, reflex=reflex, thresholds=tuned)
+    winner = winning_script(result, others)
+    if out:
+        paths.draw_paths(loaded, result, out, reflex=reflex)
+        note(f"Saved {out}")
     if json:
         print_json(
             asdict(result.score)
             | asdict(habits)
-            | {"reflex": reflex, "baselines": others}
+            | {
+                "reflex": reflex,
+                "baselines": others,
+                "sketch_thresholds": tuned and tuned._asdict(),
+                "winning_script": winner,
+            }
             | ({"floor_m2": floor_m2} if floor_m2 else {})
         )
         return
     _print_scores({"policy": result.score} | others)
     if not reflex:
         print("This is a diagnostic, with the reflex off. A robot runs with it on.")
+    if tuned:
+        print(
+            f"The sketch is bump and turn, tuned here to turn at {tuned.ahead_m:g} m ahead and {tuned.aside_m:g} m aside."
+        )
+    if winner:
+        print(f"A script wins: {winner!r} does better here than the policy, and needs no training.")
     _print_habits(habits)
     settings = [word for override in overrides or () for word in ("--set", override)]
     for what, seeds in ("the earliest crashes", habits.crash_seeds), ("stuck episodes", habits.stuck_seeds):

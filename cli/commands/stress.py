@@ -3,16 +3,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from raydrive.sim.errors import InputError
-from raydrive.sim.files import check_writable
-
 from ..options import BatchSeed, Episodes, Force, Json, Overrides, PolicyName
-from ..output import print_json, print_table, progress_bar
+from ..output import check_picture, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from raydrive.agent.judging import Score, Stress
-
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def command(
@@ -26,9 +21,7 @@ def command(
 ) -> None:
     """Find where a policy breaks, under noise, dropouts, delay, dead channels and speed error."""
     out = out or _unused_name()
-    if out.suffix.lower() not in PLOT_FORMATS:
-        raise InputError(f"--out is the plot's file, and must end in one of: {', '.join(PLOT_FORMATS)}.")
-    check_writable(out, force)
+    check_picture(out, force)
     from raydrive.agent.judging import robustness
 
     with progress_bar("Stressing") as update:

@@ -25,6 +25,7 @@ def refit(stored: Spec, trained: Config, wanted: Config, *, built_in: bool = Fal
     if new.vehicle.kind == old.vehicle.kind:
         untold = {name: getattr(old.vehicle, name) for name in UNTOLD if hasattr(old.vehicle, name)}
         new = replace(new, vehicle=replace(new.vehicle, **untold))
+    new = replace(new, sensors=replace(new.sensors, noise_m=old.sensors.noise_m))
     changes = {name: getattr(new, name) for name in new.__struct_fields__ if getattr(new, name) != getattr(old, name)}
     spec = replace(stored, **changes)
     if spec == stored:

@@ -20,6 +20,7 @@ class Nearby:
         self._queues = np.zeros((cars, tables.rules["delay"][0] + 1), MOVE)
         self._echoes = np.zeros((cars, 4, spec.sensors.count), np.uint16)
         self._means = np.zeros((cars, len(tables.spans), 2), np.int16)
+        self.steps: Shorts = np.zeros((cars, 4), np.int16)
         self._scratch = np.zeros((3, max(spec.guard.points, spec.observation.points, spec.sensors.count)), np.int32)
         self.state: dict[str, Array] = {
             "memories": self.memories,
@@ -42,7 +43,7 @@ class Nearby:
         tables = self.tables
         self._kernels.observe(
             *(tables.rules, tables.beams, tables.edges, tables.spans, self.memories, self._queues, self._echoes),
-            *(self._means, self.points, self._scratch, scan_m, unknown_for, obs),
+            *(self._means, self.points, self._scratch, self.steps, scan_m, unknown_for, obs),
         )
 
     def command(self, scores: Array, halted: Bools, filtering: bool, rows: Ints, did: Array) -> Ints:

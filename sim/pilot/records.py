@@ -50,10 +50,10 @@ class Fault(IntEnum):
 
 # What is fixed for a robot. `tables.py` says what each is worth.
 RULES = record(
-    int32="""gain range_mm min_mm refresh horizon life focus merge link spread arc
+    int32="""gain range_mm min_mm refresh horizon life focus merge link spread arc doubt doubt_clear dizzy trusting
              delay blend accel turn_accel bicycle pivot coast top top_turn
-             round half_length half_width margin edge grow firm look fastest sees_behind
-             actions manoeuvres creep way way_out leash patience trail_most stall_time stall_way keeps_points
+             round half_length half_width margin edge firm look fastest sees_behind
+             actions manoeuvres creep way leash patience trail_most stall_time stall_way drift noise_mm keeps_points
              depth per_depth sectors points_at has_motion motion_at has_travel travel_at"""
 )
 
@@ -70,6 +70,7 @@ MEMORY = record(
 )
 
 X, Y, LIFE = range(3)  # Rows of a robot's points.
+YAW, MEASURED = 2, 3  # After X and Y, in a step that odometry has measured.
 ECHO_MM, ECHO_AGE, STEADY_MM, STRAYED = range(4)  # Rows of what it keeps for each channel.
 UNKNOWN = -1  # In place of a reading.
 NO_MANOEUVRE = -1

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from ..config import Config, Guard, Observation, Slider, Vehicle
-from ..config.fields import Angle, Offset, Seconds, Size, bounds, demand
+from ..config.fields import Angle, Distance, Offset, Seconds, Size, bounds, demand
 from ..config.sensors import MAX_CHANNELS
 from ..config.vehicles import MAX_ACTIONS
 from .actions import ActionTable, Commands, commands_of
@@ -20,7 +20,8 @@ class Layout(Struct, frozen=True):
     range_m: Size
     min_range_m: Size
     beam_deg: Annotated[float, Meta(ge=0, le=90)] = 0.0
-    refresh_s: Seconds = 0.0  # This and the next are the longest that the config allows.
+    noise_m: Distance = 0.0  # This and the next two are the greatest that the config allows.
+    refresh_s: Seconds = 0.0
     delay_s: Seconds = 0.0
 
     def __post_init__(self) -> None:
@@ -56,7 +57,7 @@ class Spec(Struct, frozen=True):
         sensors = config.sensors
         layout = Layout(
             *(sensors.directions_deg, sensors.origins_m, sensors.range_m, sensors.min_range_m, sensors.beam_deg),
-            *(bounds(sensors.refresh_s)[1], bounds(sensors.delay_s)[1]),
+            *(bounds(span)[1] for span in (sensors.noise_m, sensors.refresh_s, sensors.delay_s)),
         )
         tables = config.observation, config.guard, config.vehicle
         return cls(config.episode.period_s, layout, *tables, *commands_of(config.vehicle))

@@ -18,14 +18,18 @@ from .spec import Spec
 EXTENT = 7000  # The most units to the horizon, so that a point's offsets fit 16 bits and their squares 31.
 MERGE_M, LINK_M = 0.03, 0.06  # Points this close are one, and bear each other out.
 NEIGHBOUR_DEG = 35.0
-VIEW_M = 0.8  # Beyond the body: what the input `points` shows, unless the robot needs longer to stop.
+TRUSTED_DEG = 20.0  # A beam this wide needs no second sighting.
+EDGE, SPREAD = 0.4, 0.7  # Of a beam's width: how far from its middle the outer points lie, and how much sees through.
+DOUBT, DOUBT_CLEAR = 0.34, 0.2  # Of its life is lost by a point that an echo, or no echo, has reached beyond.
+DIZZY_DEG = 270  # Turning this far ages a point by a whole life.
+VIEW_M, VIEW_S = 0.8, 1.2  # The input `points` shows this far beyond the body, or this long at the top speed.
 LOOK_S = 0.4  # An action that cannot be held this long gives way to one that can.
-GROWTH = 0.08  # Of the way ahead is added to the margin, since the motors will not do quite as they are told.
-WAY_M = 0.25  # A manoeuvre ends when the way ahead is clear this far.
+WAY_M = 0.2  # A manoeuvre ends when the way ahead is clear this far.
 CREEP_M_S = 0.15
-LEASH_M, PATIENCE_S = 0.65, 5.0  # A robot that has not gone this far in this time is made to move on.
+LEASH_M, PATIENCE_S = 0.55, 4.0  # A robot that has not gone this far in this time is made to move on.
 TRAIL_M = 0.5
-STALL_M, STALL_S = 0.28, 1.5  # The readings must answer to this much driving.
+STALL_M, STALL_S = 0.28, 1.8  # The readings must answer to this much driving.
+DRIFT_RAD_S = 0.4
 NO_LIMIT = 0x7FFF
 
 Limits = tuple[int, int, int] | None  # What a board clamps each part of a velocity to.
@@ -108,8 +112,9 @@ class _Robot:
         self.top_m_s, self.top_rad_s = np.maximum(np.abs(velocity).max(axis=0), 0.001)[::2]
         self.creep_m_s = max(self.speeds[0], min(CREEP_M_S, self.top_m_s))
         self.creep = round(1000 * self.creep_m_s), 0, 0
-        self.view_m = max(VIEW_M, self.stopping.distance_m(self.top_m_s, 1) + self.top_m_s * LOOK_S)
-        self.horizon_m = self.vehicle.reach_m + self.view_m
+        self.view_m = max(VIEW_M, VIEW_S * self.top_m_s)
+        needed_m = self.stopping.distance_m(self.top_m_s, 1) + self.top_m_s * LOOK_S
+        self.horizon_m = self.vehicle.reach_m + max(self.view_m, needed_m)
         self.gain = max(int(256 * EXTENT / (1000 * self.horizon_m)), 1)
         self.unit_m = 0.256 / self.gain
         self.step = self.period_s / self.unit_m  # Units a period, for each metre a second.
@@ -119,6 +124,7 @@ class _Robot:
 
     def sensing(self) -> dict[str, float]:
         sensors, half_beam = self.spec.sensors, math.radians(self.spec.sensors.beam_deg / 2)
+        life = max(self.periods(self.spec.guard.memory_s, 30_000), 4)
         lengths = {"horizon": self.horizon_m, "depth": self.view_m, "merge": MERGE_M, "link": LINK_M}
         lengths["focus"] = min(self.top_m_s * LOOK_S, self.view_m / 2)
         return {name: min(metres / self.unit_m, EXTENT) for name, metres in lengths.items()} | {
@@ -127,8 +133,13 @@ class _Robot:
             "range_mm": 1000 * sensors.range_m,
             "min_mm": 1000 * self.min_range_m,
             "refresh": max(self.periods(sensors.refresh_s, 80), 1),
-            "life": max(self.periods(self.spec.guard.memory_s, 30_000), 4),
-            "spread": 256 * math.tan(0.8 * half_beam),
+            "life": life,
+            "spread": 256 * math.tan(SPREAD * half_beam),
+            "doubt": DOUBT * life,
+            "doubt_clear": DOUBT_CLEAR * life,
+            "dizzy": 4096 * life / (DIZZY_DEG / 360 * TURN),
+            "trusting": sensors.beam_deg >= TRUSTED_DEG,
+            "noise_mm": min(8 + 2000 * max(sensors.noise_m, 0.006), 30_000),
             "arc": 256 * math.sin(half_beam),
         }
 
@@ -167,13 +178,12 @@ class _Robot:
         behind = [abs(angle % 360 - 180) < 50 for angle in sensors.angles_deg]
         return {name: min(metres / self.unit_m, EXTENT) for name, metres in lengths.items()} | {
             "round": vehicle.round,
-            "grow": 256 * GROWTH,
             "firm": 1 + (sensors.refresh_s > self.period_s),
             "look": max(self.periods(LOOK_S), 2),
             "fastest": min(max(stoppable, default=self.creep_m_s) * self.step + 1, NO_LIMIT),
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),
-            "way_out": self.periods((LEASH_M + circle_m) / self.creep_m_s),
+            "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
             "patience": self.periods(max(PATIENCE_S, 2 * LEASH_M / self.top_m_s), 4000),
         }
@@ -195,7 +205,7 @@ class _Robot:
         beams, angles = np.zeros(sensors.count, BEAM), np.array(sensors.angles_deg)
         beams["y"], beams["x"] = np.rint(np.transpose(sensors.mounts_m) / self.unit_m).clip(-EXTENT, EXTENT)
         beams["touch"] = np.rint(self.to_edge_m() / self.unit_m).clip(0, EXTENT)
-        for edge, share in ("", 0), ("left_", -0.4), ("right_", 0.4):
+        for edge, share in ("", 0), ("left_", -EDGE), ("right_", EDGE):
             beams[f"{edge}cos"], beams[f"{edge}sin"] = _directions(np.radians(angles + share * sensors.beam_deg)).T
         clockwise = (angles - angles[:, None]) % 360 + 360 * np.eye(sensors.count)
         for name, apart in ("after", clockwise), ("before", clockwise.T):

@@ -36,6 +36,7 @@ class State:
     turn_deg_s: Floats  # Clockwise.
     hits: Floats  # How many sensors have something in range.
     nearest_m: Floats  # The shortest ray, free of noise and faults; `range_m` if none hits.
+    gap_m: Floats  # From a steering vehicle's side to the nearest thing, whether or not a sensor sees it.
     ranges_m: Floats  # (ticks, cars, channels), with noise; inf is nothing in range.
     _x: Floats  # In the simulator's own frame, in which y is ahead and a heading is clockwise.
     _y: Floats
@@ -85,6 +86,7 @@ class Facts(State):
     crashed: Floats  # 1 on the tick of a crash.
     passed: Floats  # Passes made on this tick.
     progress_m: Floats  # Along the course; in a room, along the vehicle's heading.
+    outward_m: Floats  # Away from a steering vehicle's mean place over the last 12 s or so.
     action: Ints  # (cars,): what was sent, after the reflex and the guard. Stop comes after the last.
     previous_action: Ints  # (cars,)
     previous: State  # Before each tick.

@@ -51,9 +51,27 @@ def progress(facts: Facts) -> Array:
 
 
 @_term
+def outward(facts: Facts) -> Array:
+    """Metres gained away from where it has lately been. A circle earns nothing, and turning back is free."""
+    return np.maximum(facts.outward_m, 0) * facts.alive
+
+
+@_term
+def skirting(facts: Facts) -> Array:
+    """Metres driven with the nearest thing about 20 cm away. A robot that follows the wall finds the door."""
+    return np.maximum(1 - np.square(facts.gap_m / 0.2 - 1), 0) * facts.progress_m * facts.alive
+
+
+@_term
 def near_miss(facts: Facts) -> Array:
     """From 0 with the shortest ray at 20 cm, up as a square to 1 with it at nothing."""
     return np.square(np.maximum(1 - facts.nearest_m / 0.2, 0)) * facts.alive
+
+
+@_term
+def crowding(facts: Facts) -> Array:
+    """From 0 with the nearest thing 15 cm away, up as a square to 1 on touching it. Unseen things count too."""
+    return np.square(np.maximum(1 - facts.gap_m / 0.15, 0)) * facts.alive
 
 
 @_term

@@ -46,7 +46,7 @@ class Simulator:
         self._channels = np.where(Spec.of(config).guarded, GUARDED, MAY_DIE)
         self._channels[list(config.sensors.dead)] = ALWAYS_DEAD
         self._faulty = bool(config.sensors.dead) or any(self._spans[name][1] for name in _SCAN_FAULTS)
-        self._no_plans = np.zeros((0, 0, 0), np.uint8)
+        self._no_plans = np.zeros((0, 0, 0), np.uint8), np.zeros((0, 0, 0, 0), np.uint8)
         self._dropped = 0
         self.ended = 0  # How many cars are at the end of an episode.
         self._allocate(cars, spare_slots)
@@ -74,7 +74,12 @@ class Simulator:
         self._held = np.zeros((cars, channels), np.float32)
         self._recent = np.zeros((cars, sensing, channels), np.float32)
         lanes, keys = np.zeros((state.LANES, cars), np.float32), np.zeros(cars, np.uint32)
-        self._scratch = lanes, keys, np.zeros((2, len(self.rays), cars), np.float32)
+        self._scratch = (
+            lanes,
+            keys,
+            np.zeros((2, len(self.rays), cars), np.float32),
+            np.zeros(len(self.rays), state.FLIGHT),
+        )
         self.passed: Array = self.cars["passed"]
         self.outcome: Array = self.cars["outcome"]
 
@@ -121,9 +126,9 @@ class Simulator:
         """
         if velocity.shape != (len(self.cars), 3):
             raise InputError(f"Expected velocities of shape {(len(self.cars), 3)}, not {velocity.shape}.")
-        plans = self.plans.clearance if self.plans else self._no_plans
+        plans = (self.plans.clearance, self.plans.squares) if self.plans else self._no_plans
         self.ended = kernels.step(
-            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places, plans),
+            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places, *plans),
             *(self.rays, *self._scratch, self.facts, self.ranges_m, self.scan),
         )
         if self._faulty:

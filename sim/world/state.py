@@ -13,6 +13,7 @@ DRIVING, HIT_WALL, HIT_OBSTACLE, REACHED_GOAL, OUT_OF_TIME = range(5)
 # Shapes that only touch do not overlap, however their sums of centimetres were rounded.
 TOUCH_M = 1e-7
 STUCK_M, STUCK_S = 0.3, 20  # A steering vehicle that stays this near one spot for this long is stuck.
+BEHIND_S = 12.0  # The time over which a car's place is averaged, to say where it has come from.
 TURNED_BACK = -0.2  # The cosine of a heading a little past straight across.
 
 
@@ -37,7 +38,7 @@ WORLD = record(
 
 # The settings that may be drawn anew for each episode come last, under their names in the config.
 CAR = record(
-    float64="x y heading sin cos forward sideways turn steer odometer left_gain right_gain",
+    float64="x y heading sin cos forward sideways turn steer odometer left_gain right_gain behind_x behind_y",
     uint64="stream",
     int64="seed",
     int32="fresh outcome tick step passed stretch plan stuck",
@@ -47,12 +48,15 @@ CAR = record(
 # A box, or a post of radius `half_width`.
 OBSTACLE = record(float64="x y half_width half_length drift", int32="number", bool="present round seen counted")
 
+# A ray on its way across a floor plan. `flying` is a list, laid down the array, of the rays that have not yet ended.
+FLIGHT = record(float64="x y dx dy per_x per_y limit t sine hit_t hit_sine", int32="column row flying hit")
+
 # Rows of the facts, which are (fact, tick, car). Reward terms see the pose only in ROS's frame.
-FACTS: tuple[str, ...]
-FACTS = ("happened", "crashed", "passed", "passes", "progress_m", "speed_m_s", "turn_deg_s", "hits", "nearest_m")
-HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, SPEED, TURN, HITS, NEAREST = range(len(FACTS))
-POSE = len(FACTS)
-FACTS += ("_x", "_y", "_heading")
+FACTS = (
+    *("happened", "crashed", "passed", "passes", "progress_m", "outward_m", "speed_m_s", "turn_deg_s"),
+    *("hits", "nearest_m", "gap_m", "_x", "_y", "_heading"),
+)
+HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, OUTWARD, SPEED, TURN, HITS, NEAREST, GAP, POSE, *_ = range(len(FACTS))
 
 # Rows of the lanes, which are (lane, car): copies of what the ray loops need, laid out so that they vectorise.
 LANES = 10

@@ -61,10 +61,10 @@ static void pool(const rdp_nearby *nearby, rdp_level *pooled) {
 #endif
 
 #if RDP_HAS_MOTION
-static void sense_motion(rdp_nearby *nearby, rdp_level *motion) {
-    const int16_t turning = share(rdp_yaw(nearby->motors), RDP_TOP_TURN);
+static void sense_motion(rdp_nearby *nearby, rdp_step moved, rdp_level *motion) {
+    const int16_t turning = share(moved.yaw, RDP_TOP_TURN);
     nearby->mean_turn = (int16_t)(nearby->mean_turn + divide(16 * turning - nearby->mean_turn, 16));
-    motion[0] = SIGNED_LEVEL(share(nearby->motors.forward, RDP_TOP));
+    motion[0] = SIGNED_LEVEL(share(moved.x, RDP_TOP));
     motion[1] = SIGNED_LEVEL(turning);
     motion[2] = SIGNED_LEVEL(share(nearby->queue[0].forward, RDP_TOP));
     motion[3] = SIGNED_LEVEL(share(rdp_yaw(nearby->queue[0]), RDP_TOP_TURN));
@@ -73,9 +73,9 @@ static void sense_motion(rdp_nearby *nearby, rdp_level *motion) {
 #endif
 
 #if RDP_HAS_TRAVEL
-static void average_travel(rdp_nearby *nearby, rdp_level *travel) {
-    const rdp_direction direction = rdp_direction_of((uint16_t)rdp_yaw(nearby->motors));
-    const int32_t speed = 128L * share(nearby->motors.forward, RDP_TOP);
+static void average_travel(rdp_nearby *nearby, rdp_step moved, rdp_level *travel) {
+    const rdp_direction direction = rdp_direction_of((uint16_t)moved.yaw);
+    const int32_t speed = 128L * share(moved.x, RDP_TOP);
     for (uint8_t k = 0; k < RDP_SPANS; k++) {
         int16_t *mean = nearby->means[k];
         const int16_t span = rdp_read_i16(rdp_spans + k);
@@ -88,16 +88,16 @@ static void average_travel(rdp_nearby *nearby, rdp_level *travel) {
 }
 #endif
 
-void rdp_fill_inputs(rdp_nearby *nearby, rdp_level *inputs) {
-    (void)nearby, (void)inputs;
+void rdp_fill_inputs(rdp_nearby *nearby, rdp_step moved, rdp_level *inputs) {
+    (void)nearby, (void)moved, (void)inputs;
 #if RDP_SECTORS
     pool(nearby, inputs + RDP_POINTS_AT);
 #endif
 #if RDP_HAS_MOTION
-    sense_motion(nearby, inputs + RDP_MOTION_AT);
+    sense_motion(nearby, moved, inputs + RDP_MOTION_AT);
 #endif
 #if RDP_HAS_TRAVEL
-    average_travel(nearby, inputs + RDP_TRAVEL_AT);
+    average_travel(nearby, moved, inputs + RDP_TRAVEL_AT);
 #endif
 }
 #endif

@@ -14,6 +14,11 @@ typedef struct {
 } rdp_pose;
 
 typedef struct {
+    int16_t x, y;
+    int32_t yaw;
+} rdp_step;
+
+typedef struct {
     int16_t cos, sin;
 } rdp_direction;
 
@@ -34,10 +39,10 @@ rdp_beam rdp_beam_of(uint16_t channel);
 rdp_move rdp_move_of(uint16_t row);
 
 /* `readings_mm` lie between the minimum and the range, or are RDP_UNKNOWN. */
-void rdp_move_points(rdp_nearby *nearby);
+void rdp_move_points(rdp_nearby *nearby, rdp_step moved);
 void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm);
 void rdp_take_scan(rdp_nearby *nearby, const uint16_t *readings_mm, uint16_t min_mm);
-void rdp_fill_inputs(rdp_nearby *nearby, rdp_level *inputs);
+void rdp_fill_inputs(rdp_nearby *nearby, rdp_step moved, rdp_level *inputs);
 
 /* The row of rdp_moves to carry out, given where the present gear's begin. */
 uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first, uint16_t min_mm, uint8_t *did);

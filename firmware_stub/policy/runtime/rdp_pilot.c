@@ -65,10 +65,15 @@ static void observe_nearby(rdp_pilot *pilot) {
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         readings_mm[channel] = pilot->unknown_for[channel] ? RDP_UNKNOWN : pilot->distance_mm[channel];
     }
-    rdp_move_points(&pilot->nearby);
-    rdp_check_motion(&pilot->nearby, readings_mm);
-    if (pilot->reflex || RDP_SECTORS) rdp_take_scan(&pilot->nearby, readings_mm, pilot->min_mm);
-    rdp_fill_inputs(&pilot->nearby, pilot->inputs);
+    rdp_nearby *nearby = &pilot->nearby;
+    rdp_pose pose = {0, 0, 0};
+    nearby->motors = rdp_follow(nearby->motors, nearby->queue[RDP_DELAY]);
+    rdp_advance(&pose, nearby->motors);
+    const rdp_step moved = {pose.x, pose.y, rdp_yaw(nearby->motors)};
+    rdp_move_points(nearby, moved);
+    rdp_check_motion(nearby, readings_mm);
+    if (pilot->reflex || RDP_SECTORS) rdp_take_scan(nearby, readings_mm, pilot->min_mm);
+    rdp_fill_inputs(nearby, moved, pilot->inputs);
 }
 #endif
 

@@ -2,9 +2,9 @@
 #include "rdp_nearby.h"
 
 #if RDP_STEERS
-#define AHEAD 13107   /* The cosine of 37 degrees. */
-#define SIDEWAYS 7372 /* The sine of 27 degrees. */
-#define NOISE_MM 45
+#define AHEAD 13107                    /* The cosine of 37 degrees. */
+#define SLANTED 8192                   /* The cosine of 60 degrees. */
+#define SIDEWAYS 7372                  /* The sine of 27 degrees. */
 #define WELL_ROUND (RDP_TURN / 5 >> 2) /* 72 degrees, in the quarters that turns are counted in here. */
 
 typedef struct {
@@ -13,8 +13,10 @@ typedef struct {
 
 static bool has_moved(rdp_echo *echo, uint16_t reading_mm) {
     const int32_t apart = (int32_t)reading_mm - echo->steady_mm;
-    echo->strayed = (uint8_t)(rdp_most(apart, -apart) > NOISE_MM + (echo->steady_mm >> 6) ? echo->strayed + 1 : 0);
-    if (echo->steady_mm && echo->strayed <= 2 * RDP_REFRESH) return false;
+    const bool strays = rdp_most(apart, -apart) > RDP_NOISE_MM + (echo->steady_mm >> 7) ||
+                        (reading_mm == RDP_RANGE_MM) != (echo->steady_mm == RDP_RANGE_MM);
+    echo->strayed = (uint8_t)(strays ? echo->strayed + 2 : echo->strayed - (echo->strayed > 0));
+    if (echo->steady_mm && echo->strayed <= 2 * RDP_REFRESH + 2) return false;
     echo->steady_mm = reading_mm;
     echo->strayed = 0;
     return true;
@@ -28,7 +30,7 @@ static breadth breadth_of(const rdp_beam *beam, const rdp_echo *echo) {
                      (int32_t)beam->y + rdp_along(distance, 0, beam->right_sin, 0)};
 }
 
-static bool sees_something_ahead(const rdp_nearby *nearby) {
+static bool sees_something_ahead(const rdp_nearby *nearby, bool frozen) {
     breadth open = {0, 0};
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         const rdp_beam beam = rdp_beam_of(channel);
@@ -38,7 +40,8 @@ static bool sees_something_ahead(const rdp_nearby *nearby) {
     }
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         const rdp_beam beam = rdp_beam_of(channel);
-        if (beam.cos <= AHEAD || !is_return(nearby->echoes + channel)) continue;
+        const bool telling = frozen ? rdp_size(beam.cos) > SLANTED : beam.cos > AHEAD;
+        if (!telling || !is_return(nearby->echoes + channel)) continue;
         const breadth its = breadth_of(&beam, nearby->echoes + channel);
         if ((its.left < RDP_HALF_WIDTH || 2 * its.left < open.left) &&
             (its.right < RDP_HALF_WIDTH || 2 * its.right < open.right)) {
@@ -71,12 +74,13 @@ void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm) {
         nearby->still_for = nearby->still_way = nearby->still_turn = 0;
     }
     const int32_t yaw = rdp_yaw(nearby->motors) >> 2;
-    nearby->still_way = add_up_to(nearby->still_way, nearby->motors.forward, RDP_HORIZON);
-    nearby->still_turn = add_up_to(nearby->still_turn, yaw, RDP_TURN / 4);
+    nearby->still_way = add_up_to(nearby->still_way, rdp_size(nearby->motors.forward), RDP_HORIZON);
+    nearby->still_turn =
+        add_up_to((int16_t)(nearby->still_turn - add_up_to(0, nearby->still_turn, RDP_DRIFT)), yaw, RDP_TURN / 4);
     const bool frozen = nearby->repeats > 2 * RDP_REFRESH;
     if (!frozen && nearby->still_for < RDP_STALL_TIME) return;
-    if ((anything && rdp_size(nearby->still_turn) > WELL_ROUND) ||
-        (nearby->still_way > RDP_STALL_WAY && sees_something_ahead(nearby))) {
+    if ((anything && rdp_size(nearby->still_turn) > (frozen ? WELL_ROUND >> 2 : WELL_ROUND)) ||
+        (nearby->still_way > RDP_STALL_WAY && sees_something_ahead(nearby, frozen))) {
         nearby->fault = frozen ? RDP_FROZEN : RDP_STALLED;
         nearby->still_for = 0;
     }

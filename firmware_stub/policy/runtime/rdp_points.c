@@ -14,18 +14,18 @@ static void shift(rdp_pose step, rdp_direction direction, int16_t *x, int16_t *y
     rdp_turn_to(direction, x, y);
 }
 
-void rdp_move_points(rdp_nearby *nearby) {
-    rdp_pose step = {0, 0, 0};
-    nearby->motors = rdp_follow(nearby->motors, nearby->queue[RDP_DELAY]);
-    rdp_advance(&step, nearby->motors);
+void rdp_move_points(rdp_nearby *nearby, rdp_step moved) {
+    const rdp_pose step = {moved.x, moved.y, (uint16_t)moved.yaw};
+    const int32_t turned = rdp_most(moved.yaw, -moved.yaw);
+    const int32_t ageing = nearby->repeats < RDP_REFRESH ? 1 + ((turned * RDP_DIZZY + 2048) >> 12) : 0;
     const rdp_direction direction = rdp_direction_of(step.heading);
     EACH_POINT(point) {
         if (!point->life) continue;
         shift(step, direction, &point->x, &point->y);
-        point->life = (int16_t)(beyond_horizon(point->x, point->y) ? 0 : point->life - (nearby->repeats < RDP_REFRESH));
+        point->life = (int16_t)(beyond_horizon(point->x, point->y) ? 0 : rdp_most(point->life - ageing, 0));
     }
     shift(step, direction, &nearby->anchor_x, &nearby->anchor_y);
-    const int32_t yaw = rdp_yaw(nearby->motors), lost = rdp_most(yaw, -yaw) * RDP_TRAIL_MOST >> 13;
+    const int32_t lost = turned * RDP_TRAIL_MOST >> 13;
     nearby->trail = (int16_t)rdp_most(rdp_least((int32_t)nearby->trail + step.x, RDP_TRAIL_MOST) - lost, 0);
 }
 
@@ -97,7 +97,7 @@ static bool agrees(const rdp_echo *echo, int16_t distance) {
 }
 
 static void add_return(rdp_nearby *nearby, const rdp_beam *beam, uint16_t channel, int16_t distance) {
-    const bool borne_out = !nearby->scanned || agrees(nearby->echoes + channel, distance) ||
+    const bool borne_out = !nearby->scanned || RDP_TRUSTING || agrees(nearby->echoes + channel, distance) ||
                            agrees(nearby->echoes + beam->before, distance) ||
                            agrees(nearby->echoes + beam->after, distance) ||
                            nearest(nearby, (int16_t)(beam->x + rdp_along(distance, 0, beam->cos, 0)),
@@ -127,7 +127,7 @@ void rdp_take_scan(rdp_nearby *nearby, const uint16_t *readings_mm, uint16_t min
             continue;
         const int16_t distance = (int16_t)rdp_least(rdp_length(reading_mm), 2 * RDP_HORIZON);
         see_through(nearby, channel, (int16_t)(distance - RDP_MERGE - (distance >> 4)),
-                    clear ? RDP_LIFE >> 2 : RDP_LIFE >> 1);
+                    clear ? RDP_DOUBT_CLEAR : RDP_DOUBT);
     }
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         rdp_echo *echo = nearby->echoes + channel;

@@ -63,7 +63,7 @@ static bool is_safe(const scene *seen, rdp_move move, int16_t hold) {
         if (period == hold) periods = (int16_t)(periods + RDP_COAST + (rdp_size(motors.forward) >> 1) / RDP_ACCEL);
         rdp_advance(&pose, motors);
         if ((way += rdp_size(motors.forward)) > RDP_HORIZON) break;
-        if (touches(seen, pose, (int16_t)(seen->margin + rdp_least(way * RDP_GROW >> 8, RDP_MARGIN)))) return false;
+        if (touches(seen, pose, seen->margin)) return false;
     }
     return true;
 }
@@ -88,7 +88,7 @@ static int16_t steer(const scene *seen, int8_t side, uint16_t first, const rdp_s
     for (uint8_t patient = 0; patient < 2; patient++) {
         for (int16_t action = next_best(scores, NONE); action != NONE; action = next_best(scores, action)) {
             const rdp_move move = rdp_move_of((uint16_t)(first + action));
-            const bool rocks = move.forward == 0 && move.turn * side < 0;
+            const bool rocks = (move.forward == 0 && move.turn * side < 0) || (move.forward <= 0 && !scores);
             if (!rocks && is_safe(seen, move, patient ? RDP_FIRM : RDP_LOOK)) return action;
         }
     }
@@ -99,7 +99,7 @@ static int8_t freer_side(const scene *seen) {
     int8_t side = 1;
     int32_t least = 1L << 30;
     for (uint8_t k = 0; k != seen->end - seen->near; k++) {
-        const int32_t its = gap(seen->near[k].x, seen->near[k].y);
+        const int32_t its = seen->near[k].x + 4 * rdp_most(rdp_size(seen->near[k].y) - RDP_HALF_WIDTH, 0);
         if (seen->near[k].x > 0 && its < least) side = seen->near[k].y > 0 ? -1 : 1, least = its;
     }
     return side;
@@ -125,10 +125,11 @@ static int16_t manoeuvre(rdp_nearby *nearby, const scene *seen) {
 }
 
 static void mind_progress(rdp_nearby *nearby) {
-    if (nearby->lingered < 8 * RDP_PATIENCE) nearby->lingered++;
-    if (rdp_square(nearby->anchor_x) + rdp_square(nearby->anchor_y) > rdp_square(RDP_LEASH)) {
+    const int16_t leash = (int16_t)(++nearby->lingered > RDP_PATIENCE ? 2 * RDP_LEASH : RDP_LEASH);
+    if (rdp_square(nearby->anchor_x) + rdp_square(nearby->anchor_y) > rdp_square(leash)) {
         nearby->anchor_x = nearby->anchor_y = nearby->lingered = 0;
     }
+    if (nearby->lingered == 2 * RDP_PATIENCE) nearby->lingered = RDP_PATIENCE >> 2;
 }
 
 uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first, uint16_t min_mm, uint8_t *did) {
@@ -137,11 +138,11 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
     mind_progress(nearby);
     const bool escaping = nearby->lingered > RDP_PATIENCE;
     const int32_t blind = rdp_least(rdp_length(min_mm) - RDP_EDGE, RDP_HORIZON);
-    seen.margin = (int16_t)rdp_most(escaping ? RDP_MARGIN >> 1 : RDP_MARGIN, blind + (RDP_MARGIN >> 1));
+    seen.margin = (int16_t)rdp_most(escaping ? RDP_MARGIN >> 1 : RDP_MARGIN, blind);
     seen.trail = nearby->trail;
     *did = RDP_HALTED;
     if (nearby->manoeuvre != NONE) {
-        const int16_t way = (int16_t)rdp_most((escaping ? RDP_WAY_OUT : RDP_WAY) >> (nearby->tried >> 12), RDP_FIRM);
+        const int16_t way = (int16_t)rdp_most(RDP_WAY >> (nearby->tried >> 12), RDP_LOOK);
         if (!is_safe(&seen, rdp_move_of(RDP_CREEP), way)) {
             const int16_t row = manoeuvre(nearby, &seen);
             if (row == NONE) return (uint16_t)(first + RDP_STOP);
@@ -152,7 +153,7 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
     }
     const int16_t action = steer(&seen, nearby->side, first, escaping ? 0 : scores);
     const rdp_move move = rdp_move_of((uint16_t)(first + (action == NONE ? RDP_STOP : action)));
-    if (action == NONE || (escaping && move.forward <= 0)) {
+    if (action == NONE) {
         if (RDP_MANOEUVRES) {
             nearby->manoeuvre = 0;
             if (!escaping) nearby->tried = 0;
@@ -162,7 +163,7 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
     }
     if (move.forward == 0 && move.turn) {
         nearby->side = move.turn > 0 ? 1 : -1;
-    } else if (move.forward && !escaping) {
+    } else if (move.forward && (!escaping || nearby->trail > 2 * RDP_MERGE)) {
         nearby->side = 0;
     }
     *did = action == next_best(scores, NONE) ? RDP_FOLLOWED : escaping ? RDP_ESCAPING : RDP_STEERED;

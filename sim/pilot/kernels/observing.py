@@ -6,9 +6,9 @@ import numpy as np
 
 from ...arrays import Array, Floats, Record
 from ...jit import inline
-from ..records import FULL, LIFE, SIGNED_FULL, UNKNOWN, X, Y
+from ..records import FULL, LIFE, MEASURED, SIGNED_FULL, UNKNOWN, YAW, X, Y
 from . import plausibility
-from .geometry import along, aside, cosine, sine, yaw_of
+from .geometry import advance, along, aside, cosine, follow, sine, yaw_of
 from .points import move, take_scan
 
 
@@ -55,20 +55,19 @@ def _pool(rules: Record, edges: Array, points: Array, levels: Array, pooled: Flo
 
 
 @inline
-def _sense_motion(rules: Record, memory: Record, commanded: Record, motion: Floats) -> None:
-    for at, forward, turn in (0, memory.forward, memory.turn), (2, commanded.forward, commanded.turn):
-        motion[at] = _share(forward, rules.top) / SIGNED_FULL
-        motion[at + 1] = _share(yaw_of(rules, forward, turn), rules.top_turn) / SIGNED_FULL
-    turning = _share(yaw_of(rules, memory.forward, memory.turn), rules.top_turn)
+def _sense_motion(rules: Record, memory: Record, forward: int, yaw: int, commanded: Record, motion: Floats) -> None:
+    turning = _share(yaw, rules.top_turn)
+    motion[0], motion[1] = _share(forward, rules.top) / SIGNED_FULL, turning / SIGNED_FULL
+    motion[2] = _share(commanded.forward, rules.top) / SIGNED_FULL
+    motion[3] = _share(yaw_of(rules, commanded.forward, commanded.turn), rules.top_turn) / SIGNED_FULL
     memory.mean_turn += _divide(16 * turning - memory.mean_turn, 16)
     motion[4] = _divide(memory.mean_turn, 16) / SIGNED_FULL
 
 
 @inline
-def _average_travel(rules: Record, memory: Record, spans: Array, means: Array, travel: Floats) -> None:
+def _average_travel(rules: Record, forward: int, yaw: int, spans: Array, means: Array, travel: Floats) -> None:
     """Each mean is a share of the top speed, and stays put over the ground while the robot turns under it."""
-    yaw = yaw_of(rules, memory.forward, memory.turn)
-    cos, sin, speed = cosine(yaw), sine(yaw), 128 * _share(memory.forward, rules.top)
+    cos, sin, speed = cosine(yaw), sine(yaw), 128 * _share(forward, rules.top)
     for k in range(len(spans)):
         ahead, right = along(means[k, X], means[k, Y], cos, sin), aside(means[k, X], means[k, Y], cos, sin)
         means[k, X], means[k, Y] = ahead + _divide(speed - ahead, spans[k]), right - _divide(right, spans[k])
@@ -88,23 +87,29 @@ def observe(
     means: Array,
     points: Array,
     scratch: Array,
+    steps: Array,
     scans: Floats,
     unknown_for: Array,
     obs: Floats,
 ) -> None:
+    """The points move by odometry's `steps` where there are any, and otherwise by the commands."""
     rules, readings_mm = all_rules[0], scratch[0]
     for car in range(len(memories)):
         memory = memories[car]
         for channel in range(len(beams)):
             reading_mm = np.rint(min(max(scans[car, channel] * 1000.0, rules.min_mm), rules.range_mm))
             readings_mm[channel] = UNKNOWN if unknown_for[car, channel] else int(reading_mm)
-        move(rules, memory, queues[car, -1], points[car])
+        memory.forward, memory.turn = follow(rules, memory.forward, memory.turn, queues[car, -1])
+        x, y, yaw = advance(rules, 0, 0, 0, memory.forward, memory.turn)
+        if steps[car, MEASURED]:
+            x, y, yaw = steps[car, X], steps[car, Y], steps[car, YAW]
+        move(rules, memory, x, y, yaw, points[car])
         plausibility.check(rules, beams, memory, readings_mm, echoes[car])
         if rules.keeps_points:
             take_scan(rules, beams, memory, readings_mm, echoes[car], points[car])
         if rules.sectors:
             _pool(rules, edges, points[car], scratch[1], obs[car, rules.points_at :])
         if rules.has_motion:
-            _sense_motion(rules, memory, queues[car, 0], obs[car, rules.motion_at :])
+            _sense_motion(rules, memory, x, yaw, queues[car, 0], obs[car, rules.motion_at :])
         if rules.has_travel:
-            _average_travel(rules, memory, spans, means[car], obs[car, rules.travel_at :])
+            _average_travel(rules, x, yaw, spans, means[car], obs[car, rules.travel_at :])

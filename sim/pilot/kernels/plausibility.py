@@ -13,7 +13,7 @@ _AHEAD, _SIDEWAYS = (
     (4 << ONE_BITS) // 5,
     (9 << ONE_BITS) // 20,
 )  # A cosine and a sine: within 37 degrees, and beyond 27.
-_NOISE_MM = 45
+_SLANTED = 1 << ONE_BITS - 1  # The cosine of 60 degrees.
 _WELL_ROUND = TURN // 5 >> 2  # 72 degrees. Turns are counted in quarters here, to fit 16 bits.
 _MOST = 0x7FFF
 
@@ -25,11 +25,12 @@ def _add(total: int, more: int, limit: int) -> int:
 
 @inline
 def _has_moved(rules: Record, echoes: Array, channel: int, reading_mm: int) -> bool:
-    """A channel's steady value follows its readings only when several in a row have strayed from it."""
+    """A channel's steady value follows its readings once they stray from it more often than noise and spikes would."""
     steady_mm = int(echoes[STEADY_MM, channel])
-    strays = abs(reading_mm - steady_mm) > _NOISE_MM + (steady_mm >> 6)
-    echoes[STRAYED, channel] = echoes[STRAYED, channel] + 1 if strays else 0
-    if steady_mm and echoes[STRAYED, channel] <= 2 * rules.refresh:
+    strays = abs(reading_mm - steady_mm) > rules.noise_mm + (steady_mm >> 7)
+    strays |= (reading_mm == rules.range_mm) != (steady_mm == rules.range_mm)
+    echoes[STRAYED, channel] = echoes[STRAYED, channel] + 2 if strays else max(int(echoes[STRAYED, channel]) - 1, 0)
+    if steady_mm and echoes[STRAYED, channel] <= 2 * rules.refresh + 2:
         return False
     echoes[STEADY_MM, channel], echoes[STRAYED, channel] = reading_mm, 0
     return True
@@ -43,15 +44,16 @@ def _breadth(rules: Record, beam: Record, steady_mm: int) -> tuple[int, int]:
 
 
 @part
-def _sees_something_ahead(rules: Record, beams: Array, echoes: Array) -> bool:
-    """Whether a forward beam has a return that no wall alongside can explain."""
+def _sees_something_ahead(rules: Record, beams: Array, echoes: Array, frozen: bool) -> bool:
+    """Whether a forward beam has a return that no wall alongside can explain. Against a frozen scan, more can tell."""
     open_left, open_right = 0, 0
     for channel in range(len(beams)):
         if abs(beams[channel].sin) > _SIDEWAYS:
             left, right = _breadth(rules, beams[channel], echoes[STEADY_MM, channel])
             open_left, open_right = max(open_left, left), max(open_right, right)
     for channel in range(len(beams)):
-        if beams[channel].cos > _AHEAD and 0 < echoes[STEADY_MM, channel] < rules.range_mm:
+        telling = abs(beams[channel].cos) > _SLANTED if frozen else beams[channel].cos > _AHEAD
+        if telling and 0 < echoes[STEADY_MM, channel] < rules.range_mm:
             left, right = _breadth(rules, beams[channel], echoes[STEADY_MM, channel])
             if (left < rules.half_width or 2 * left < open_left) and (
                 right < rules.half_width or 2 * right < open_right
@@ -77,10 +79,11 @@ def check(rules: Record, beams: Array, memory: Record, readings_mm: Array, echoe
     if moved:
         memory.fault, memory.still_for, memory.still_way, memory.still_turn = SOUND, 0, 0, 0
     yaw = yaw_of(rules, memory.forward, memory.turn) >> 2
-    memory.still_way = _add(memory.still_way, memory.forward, rules.horizon)
-    memory.still_turn = _add(memory.still_turn, yaw, TURN >> 2)
+    memory.still_way = _add(memory.still_way, abs(memory.forward), rules.horizon)
+    # A gentle turn may only be making up for unequal wheels, so the count leaks away.
+    memory.still_turn = _add(memory.still_turn - _add(0, memory.still_turn, rules.drift), yaw, TURN >> 2)
     frozen = memory.repeats > 2 * rules.refresh
     if frozen or memory.still_for >= rules.stall_time:
-        turned = anything and abs(memory.still_turn) > _WELL_ROUND
-        if turned or (memory.still_way > rules.stall_way and _sees_something_ahead(rules, beams, echoes)):
+        turned = anything and abs(memory.still_turn) > (_WELL_ROUND >> 2 if frozen else _WELL_ROUND)
+        if turned or (memory.still_way > rules.stall_way and _sees_something_ahead(rules, beams, echoes, frozen)):
             memory.fault, memory.still_for = FROZEN if frozen else STALLED, 0

@@ -3,19 +3,18 @@
 from ...arrays import Array, Record
 from ...jit import inline, part
 from ..records import ECHO_AGE, ECHO_MM, LIFE, UNKNOWN, X, Y
-from .geometry import advance, along, aside, cosine, follow, i32, sine
+from .geometry import along, aside, cosine, i32, sine
 
 _NEVER = 255
 _UNUSED = 2**30
 
 
 @inline
-def move(rules: Record, memory: Record, due: Record, points: Array) -> None:
-    """Let a period pass, in which the motors follow the command that is `due`."""
-    memory.forward, memory.turn = follow(rules, memory.forward, memory.turn, due)
-    x, y, yaw = advance(rules, 0, 0, 0, memory.forward, memory.turn)
+def move(rules: Record, memory: Record, x: int, y: int, yaw: int, points: Array) -> None:
+    """Let a period pass, in which the robot has made this step."""
     cos, sin, horizon = cosine(yaw), sine(yaw), rules.horizon
-    ageing = int(memory.repeats < rules.refresh)  # Nothing is forgotten while no fresh scan could bring it back.
+    # Turns are known least well, so they age the points. Nothing is forgotten while no fresh scan could bring it back.
+    ageing = 1 + (abs(yaw) * rules.dizzy + 2048 >> 12) if memory.repeats < rules.refresh else 0
     for k in range(points.shape[1]):
         ahead, right, life = points[X, k] - x, points[Y, k] - y, points[LIFE, k]
         ahead, right = along(ahead, right, cos, sin), aside(ahead, right, cos, sin)
@@ -87,9 +86,14 @@ def _agrees(rules: Record, echoes: Array, channel: int, distance: int) -> bool:
 def _add_return(
     rules: Record, beam: Record, channel: int, distance: int, first: bool, echoes: Array, points: Array
 ) -> None:
-    """A lone return may be a spike. It counts once an earlier one, a neighbour's or a point bears it out."""
+    """A lone return may be a spike. It counts once an earlier one, a neighbour's or a point bears it out.
+
+    A wide beam may catch a thin leg only once, and soon sees through its own spikes, so it is trusted at once.
+    """
     x, y = beam.x + along(distance, 0, beam.cos, 0), beam.y + along(distance, 0, beam.sin, 0)
-    borne_out = first or _agrees(rules, echoes, channel, distance) or _nearest(x, y, points)[1] <= rules.link
+    borne_out = (
+        first or rules.trusting or _agrees(rules, echoes, channel, distance) or _nearest(x, y, points)[1] <= rules.link
+    )
     for neighbour in beam.before, beam.after:
         borne_out = borne_out or _agrees(rules, echoes, neighbour, distance)
     if not borne_out:
@@ -122,7 +126,7 @@ def take_scan(rules: Record, beams: Array, memory: Record, readings_mm: Array, e
         if reading_mm > rules.min_mm and not (memory.phase if clear else _is_held(rules, echoes, channel, reading_mm)):
             distance = min(reading_mm * rules.gain >> 8, 2 * rules.horizon)
             # No echo is weak evidence: sound glances off a wall, and light is lost on black.
-            doubt = rules.life >> 2 if clear else rules.life >> 1
+            doubt = rules.doubt_clear if clear else rules.doubt
             _see_through(rules, beams[channel], distance - rules.merge - (distance >> 4), doubt, points)
     for channel in range(len(beams)):
         beam, reading_mm = beams[channel], readings_mm[channel]

@@ -62,7 +62,7 @@ def _is_safe(rules: Record, memory: Record, near: Array, start: tuple[int, int, 
         return False
     # A robot that has long got nowhere makes do with less room. Things stay out of the sensors' blind zone even so.
     blind = min((rules.min_mm * rules.gain >> 8) - rules.edge, rules.horizon)
-    margin = max(rules.margin >> 1 if memory.lingered > rules.patience else rules.margin, blind + (rules.margin >> 1))
+    margin = max(rules.margin >> 1 if memory.lingered > rules.patience else rules.margin, blind)
     x, y, heading, way, period, periods = 0, 0, 0, 0, 0, hold
     while period < periods:
         if period < hold:
@@ -74,7 +74,7 @@ def _is_safe(rules: Record, memory: Record, near: Array, start: tuple[int, int, 
         way += abs(forward)
         if way > rules.horizon:
             break
-        if _touches(rules, near, count, x, y, heading, margin + min(way * rules.grow >> 8, rules.margin)):
+        if _touches(rules, near, count, x, y, heading, margin):
             return False
     return True
 
@@ -100,6 +100,7 @@ def _steer(
         while action != _NONE:
             move = moves[action]
             rocks = move.forward == 0 and move.turn * memory.side < 0
+            rocks |= move.forward <= 0 and memory.lingered > rules.patience
             if not rocks and _is_safe(rules, memory, near, start, move, hold):
                 return action
             action = _next_best(scores, action)
@@ -108,11 +109,12 @@ def _steer(
 
 @inline
 def _freer_side(rules: Record, near: Array, count: int) -> int:
-    """Away from the nearest point in front."""
+    """Away from the point that is most in the way."""
     side, least = 1, 2**30
     for k in range(count):
-        if near[X, k] > 0 and near[_GAP, k] < least:
-            side, least = -1 if near[Y, k] > 0 else 1, near[_GAP, k]
+        remoteness = near[X, k] + 4 * max(abs(near[Y, k]) - rules.half_width, 0)
+        if near[X, k] > 0 and remoteness < least:
+            side, least = -1 if near[Y, k] > 0 else 1, remoteness
     return side
 
 
@@ -142,13 +144,15 @@ def _decide(
     onward: Floats,
 ) -> tuple[int, int]:
     """A row of `moves`, and what the reflex did. The present gear's rows begin at `first`."""
-    memory.lingered = min(memory.lingered + 1, 8 * rules.patience)
-    if memory.anchor_x**2 + memory.anchor_y**2 > rules.leash**2:
+    memory.lingered = memory.lingered + 1
+    if memory.anchor_x**2 + memory.anchor_y**2 > (rules.leash << (memory.lingered > rules.patience)) ** 2:
         memory.anchor_x = memory.anchor_y = memory.lingered = 0
+    if memory.lingered == 2 * rules.patience:  # That has found no way out, so the policy has another go.
+        memory.lingered = rules.patience >> 2
     escaping = memory.lingered > rules.patience
     if memory.manoeuvre != NO_MANOEUVRE:
         # Each whole turn that has found no clear way halves the length of way that will do.
-        way = max((rules.way_out if escaping else rules.way) >> (memory.tried >> 12), rules.firm)
+        way = max(rules.way >> (memory.tried >> 12), rules.look)
         if not _is_safe(rules, memory, near, start, moves[rules.creep], way):
             row = _manoeuvre(rules, memory, near, start, moves)
             if row == _NONE:
@@ -156,7 +160,7 @@ def _decide(
             return row, BACKING if moves[row].forward < 0 else TURNING
         memory.manoeuvre = NO_MANOEUVRE
     action = _steer(rules, memory, near, start, moves[first:], onward if escaping else scores)
-    if action == _NONE or (escaping and moves[first + action].forward <= 0):
+    if action == _NONE:
         if rules.manoeuvres:
             memory.manoeuvre, memory.tried = 0, memory.tried if escaping else 0
             memory.side = memory.side or _freer_side(rules, near, start[0])
@@ -164,7 +168,7 @@ def _decide(
     move = moves[first + action]
     if move.forward == 0 and move.turn:
         memory.side = 1 if move.turn > 0 else -1
-    elif move.forward and not escaping:
+    elif move.forward and (not escaping or memory.trail > 2 * rules.merge):
         memory.side = 0
     if action == _next_best(scores, _NONE):
         return first + action, FOLLOWED

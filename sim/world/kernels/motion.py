@@ -59,7 +59,7 @@ def move(world: Record, car: Record, forward: float, sideways: float, turn: floa
         car.turn = _approach(car.turn, rate, world.turn_accel * dt)
 
     sin, cos = car.sin, car.cos
-    if car.turn != 0:
+    if abs(car.turn) > 1e-12:  # A turn that dies away never quite reaches 0.
         # On an arc, the vehicle ends up along the chord, which points halfway through the turn.
         half = car.turn * dt / 2
         chord = math.sin(half) / half
@@ -117,6 +117,21 @@ def _touches_plan(world: Record, car: Record, plans: Array) -> bool:
                 if _overlaps(world, car, x, y, cell / 2, cell / 2, False):
                     return True
     return False
+
+
+@part
+def gap(world: Record, car: Record, obstacles: Array, plans: Array) -> float:
+    """From a steering vehicle's side to the nearest thing, seen or not. In a room it is up to 30% short."""
+    nearest = min(car.x - world.left, world.right - car.x)
+    if world.course == ROOM and nearest > 0 and 0 < car.y < world.front:
+        nearest = (plans[car.plan, int(car.y / world.cell), int(car.x / world.cell)] - 0.5) * world.cell
+    for it in obstacles:
+        x, y = abs(it.x - car.x), abs(it.y - car.y)
+        if it.present and it.round:
+            nearest = min(nearest, math.sqrt(x * x + y * y) - it.half_width)
+        elif it.present:
+            nearest = min(nearest, math.sqrt(max(x - it.half_width, 0.0) ** 2 + max(y - it.half_length, 0.0) ** 2))
+    return float(max(nearest - world.half_width, 0.0))
 
 
 @inline

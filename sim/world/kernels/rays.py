@@ -84,32 +84,60 @@ def _cast_at_posts(rays: Floats, lanes: Floats, distance: Floats, facing: Floats
             _keep_if_nearer(j, i, hit, along - half_chord, half_chord / radius, lanes, distance, facing)
 
 
+@inline
+def _launch(world: Record, car: Record, rays: Floats, distance: Floats, i: int, plan: Array, flights: Array) -> int:
+    """Start each ray that begins inside the plan. Lengths are in cells. Returns how many there are."""
+    count = 0
+    for j in range(len(rays)):
+        offset_x, offset_y, across, ahead = _aim(_ray(rays, j), f32(car.sin), f32(car.cos))
+        ray = flights[j]
+        ray.x, ray.y, ray.dx, ray.dy = (car.x + offset_x) / world.cell, (car.y + offset_y) / world.cell, across, ahead
+        ray.per_x, ray.per_y, ray.limit = 1 / ray.dx, 1 / ray.dy, distance[j, i] / world.cell
+        ray.column, ray.row, ray.t, ray.sine = math.floor(ray.x), math.floor(ray.y), 0.0, 1.0
+        ray.hit, flights[count].flying = False, j
+        count += (ray.limit > 0) & (0 <= ray.row < plan.shape[1]) & (0 <= ray.column < plan.shape[2])
+    return count
+
+
+@inline
+def _leap(ray: Record, plan: Array) -> bool:
+    """Leave the free square that lies ahead of the ray's cell, unless that is a wall. Returns whether the ray flies on."""
+    right, up = np.int64(ray.dx > 0), np.int64(ray.dy > 0)
+    free = np.int64(plan[right + 2 * up, np.uint32(ray.row), np.uint32(ray.column)])
+    next_column, next_row = ray.column + (2 * right - 1) * free, ray.row + (2 * up - 1) * free
+    to_side, to_end = (next_column + 1 - right - ray.x) * ray.per_x, (next_row + 1 - up - ray.y) * ray.per_y
+    t, sideways = min(to_side, to_end), np.int64(to_side < to_end)
+    # The other coordinate never steps back, so rounding cannot make a ray circle a corner for ever.
+    column = ray.column + (2 * right - 1) * max((2 * right - 1) * (np.int64(ray.x + t * ray.dx) - ray.column), 0)
+    row = ray.row + (2 * up - 1) * max((2 * up - 1) * (np.int64(ray.y + t * ray.dy) - ray.row), 0)
+    ray.column, ray.row = column + sideways * (next_column - column), next_row + sideways * (row - next_row)
+    inside = (np.uint32(ray.row) < plan.shape[1]) & (np.uint32(ray.column) < plan.shape[2])
+    ray.hit, ray.hit_t, ray.hit_sine = free == 0, ray.t, ray.sine
+    ray.t, ray.sine = t, abs(ray.dy + sideways * (ray.dx - ray.dy))
+    return bool((free != 0) & (t < ray.limit) & inside)
+
+
 @part
-def _cast_at_plan(world: Record, cars: Array, plans: Array, rays: Floats, distance: Floats, facing: Floats) -> None:
-    """A plan's cell holds its chessboard distance to a wall, so a ray can leap out of the free square around it."""
-    _, rows, columns = plans.shape
+def _cast_at_plan(
+    world: Record, cars: Array, squares: Array, rays: Floats, flights: Array, distance: Floats, facing: Floats
+) -> None:
+    """Each ray leaps from one free square to the next.
+
+    A car's rays take their leaps in turn and without branches, so the processor works on several at once.
+    """
     for i in range(len(cars)):
-        car = cars[i]
+        plan = squares[cars[i].plan]
+        flying = _launch(world, cars[i], rays, distance, i, plan, flights)
+        while flying:
+            launched, flying = flying, 0
+            for place in range(launched):
+                j = np.uint32(flights[place].flying)
+                flights[np.uint32(flying)].flying = j
+                flying += _leap(flights[j], plan)
         for j in range(len(rays)):
-            offset_x, offset_y, across, ahead = _aim(_ray(rays, j), f32(car.sin), f32(car.cos))
-            x, y = (car.x + offset_x) / world.cell, (car.y + offset_y) / world.cell
-            dx, dy = np.float64(across), np.float64(ahead)
-            per_x, per_y, far_x, far_y = 1 / dx, 1 / dy, int(dx > 0), int(dy > 0)
-            column, row, t, sine = math.floor(x), math.floor(y), 0.0, 1.0
-            while t * world.cell < distance[j, i] and 0 <= row < rows and 0 <= column < columns:
-                free = np.int64(plans[car.plan, row, column])
-                if free == 0:
-                    distance[j, i], facing[j, i] = t * world.cell, sine
-                    break
-                next_column, next_row = column + (2 * far_x - 1) * free, row + (2 * far_y - 1) * free
-                to_side, to_end = (next_column + 1 - far_x - x) * per_x, (next_row + 1 - far_y - y) * per_y
-                # The other coordinate never steps back, so rounding cannot make a ray circle a corner for ever.
-                if to_side < to_end:
-                    t, sine, column, crossed = to_side, abs(dx), next_column, math.floor(y + to_side * dy)
-                    row = max(row, crossed) if far_y else min(row, crossed)
-                else:
-                    t, sine, row, crossed = to_end, abs(dy), next_row, math.floor(x + to_end * dx)
-                    column = max(column, crossed) if far_x else min(column, crossed)
+            ray = flights[j]
+            distance[j, i] = ray.hit_t * world.cell if ray.hit else distance[j, i]
+            facing[j, i] = ray.hit_sine if ray.hit else facing[j, i]
 
 
 @inline
@@ -136,9 +164,10 @@ def cast(
     world: Record,
     cars: Array,
     obstacles: Array,
-    plans: Array,
+    squares: Array,
     rays: Floats,
     lanes: Floats,
+    flights: Array,
     distance: Floats,
     facing: Floats,
 ) -> None:
@@ -148,7 +177,7 @@ def cast(
         _place(lanes, i, world.left - car.x, world.right - car.x, world.back - car.y, world.front - car.y)
     _cast_at_walls(f32(world.range_m), rays, lanes, distance, facing)
     if world.course == ROOM:
-        _cast_at_plan(world, cars, plans, rays, distance, facing)
+        _cast_at_plan(world, cars, squares, rays, flights, distance, facing)
     for slot in range(obstacles.shape[1]):
         if world.has_posts and _place_obstacles(world, cars, obstacles, slot, _POSTS, lanes):
             _cast_at_posts(rays, lanes, distance, facing)

@@ -5,12 +5,15 @@ import math
 from ...arrays import Array, Floats, Record, Shorts
 from ...jit import inline, part
 from ..state import (
+    BEHIND_S,
     CRASHED,
     DRIVING,
+    GAP,
     HAPPENED,
     HITS,
     NEAREST,
     OUT_OF_TIME,
+    OUTWARD,
     PASSED,
     PASSES,
     POSE,
@@ -23,7 +26,7 @@ from ..state import (
     TURN,
 )
 from . import chance, courses, readings
-from .motion import contact, move, wear
+from .motion import contact, gap, move, wear
 from .rays import cast
 
 
@@ -32,6 +35,7 @@ def _begin(world: Record, car: Record, obstacles: Array, visited: Array) -> None
     if world.course != ROOM:  # A room's start comes with its plan.
         car.x, car.y, car.heading = world.start_x, world.start_y, 0.0
     car.sin, car.cos = math.sin(car.heading), math.cos(car.heading)
+    car.behind_x, car.behind_y = car.x, car.y
     car.forward = car.sideways = car.turn = car.steer = car.odometer = 0.0
     car.tick = car.step = car.passed = car.stuck = 0
     car.outcome = DRIVING
@@ -82,6 +86,16 @@ def _note_place(world: Record, car: Record, places: Array) -> None:
     car.stuck = True
 
 
+@inline
+def _outward(world: Record, car: Record, x: float, y: float) -> float:
+    """How much further the step from (x, y) has taken the car from where it has lately been."""
+    gained = math.hypot(car.x - car.behind_x, car.y - car.behind_y) - math.hypot(x - car.behind_x, y - car.behind_y)
+    share = min(world.tick_s / BEHIND_S, 1.0)
+    car.behind_x += share * (car.x - car.behind_x)
+    car.behind_y += share * (car.y - car.behind_y)
+    return gained
+
+
 @part
 def _drive(
     world: Record,
@@ -97,7 +111,7 @@ def _drive(
     for i in range(len(cars)):
         car = cars[i]
         happens = car.outcome == DRIVING and not car.fresh
-        y, passed, speed, crashed = car.y, car.passed, 0.0, False
+        x, y, passed, speed, crashed = car.x, car.y, car.passed, 0.0, False
         if happens:
             _tick(world, car, queues[i, -1], obstacles[i], visited[i], plans)
             crashed = car.outcome != DRIVING
@@ -109,6 +123,9 @@ def _drive(
             car.odometer += math.sqrt(speed * speed + car.sideways * car.sideways) * world.tick_s
         if (happens or car.fresh) and world.vehicle != SLIDER and car.tick % world.ticks_a_second == 0:
             _note_place(world, car, places[i])
+        if world.vehicle != SLIDER:
+            facts[OUTWARD, t, i] = _outward(world, car, x, y) if happens else 0.0
+            facts[GAP, t, i] = gap(world, car, obstacles[i], plans)
         facts[HAPPENED, t, i], facts[CRASHED, t, i] = happens, crashed
         facts[PASSED, t, i], facts[PASSES, t, i] = car.passed - passed, car.passed
         facts[SPEED, t, i], facts[TURN, t, i] = speed, math.degrees(car.turn)
@@ -134,10 +151,12 @@ def step_cars(
     visited: Array,
     places: Array,
     plans: Array,
+    squares: Array,
     rays: Floats,
     lanes: Floats,
     keys: Array,
     casts: Floats,
+    flights: Array,
     facts: Floats,
     ranges: Floats,
     scan: Floats,
@@ -156,7 +175,7 @@ def step_cars(
     _carry_over(ranges[0], ranges[-1])
     for t in range(1, len(ranges)):
         _drive(world, cars, queues, obstacles, visited, places, plans, facts, t)
-        cast(world, cars, obstacles, plans, rays, lanes, distance, facing)
+        cast(world, cars, obstacles, squares, rays, lanes, flights, distance, facing)
         readings.prepare(cars, lanes, keys)
         readings.merge_beams(world, lanes, distance, facing, facts[NEAREST, t], ranges[t])
         readings.add_noise(world, lanes, keys, facts[HITS, t], ranges[t])

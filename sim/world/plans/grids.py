@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Array, Bools, Doubles, Ints, Reduced
 from ...config import Config, Room, Slider
 from ...errors import InputError
+from ...jit import kernel
 from ...seeds import CHECKS_FROM, TRAINING_FROM
 from ..kernels.chance import episode_shares
 from .furnishing import furnish, shape_of
@@ -31,7 +32,9 @@ class OccupancyGrids:
     """Users, checks and training each have generated plans of their own, made when an episode first needs them.
 
     `clearance` is (plan, row, column) uint8, with row 0 at y = 0: each cell's chessboard distance, in cells, to the
-    nearest wall, which is 0. `frame` turns positions in them into the coordinates of the user's map, and back.
+    nearest wall, which is 0. `squares` is (plan, quadrant, row, column): the side of the largest free square that has
+    the cell as a corner and lies in that quadrant, which is 1 for right plus 2 for up. `frame` turns positions in
+    them into the coordinates of the user's map, and back.
     """
 
     _lock = Lock()
@@ -47,6 +50,7 @@ class OccupancyGrids:
         self._each = 0 if drawn else min(max(MOST_CELLS[self._room.layout] // math.prod(shape), 1), MOST_PLANS)
         count = 3 * self._each or 1
         self.clearance: Array = np.zeros((count, *shape), np.uint8)
+        self.squares: Array = np.zeros((count, 4, *shape), np.uint8)
         self._starts = np.zeros((count, STARTS, 2))
         self._ready = np.zeros(count, bool)
         self._mapped: Floor | None = None
@@ -96,6 +100,7 @@ class OccupancyGrids:
         rows, columns = np.unravel_index(np.random.default_rng(plan).choice(cells, STARTS), clearance.shape)
         self._starts[plan] = (np.column_stack([columns, rows]) + 0.5) * self.cell_m
         self.clearance[plan] = np.minimum(clearance, 255)
+        _measure_squares(self.clearance[plan], self.squares[plan])
         self._ready[plan] = True
 
     def _find_floor(self, clearance: Array) -> "Floor":
@@ -109,6 +114,20 @@ def _clearance(free: Bools) -> Array:
 
     # The edge of the plan is a wall too.
     return ndimage.distance_transform_cdt(np.pad(free, 1), "chessboard")[1:-1, 1:-1]
+
+
+@kernel
+def _measure_squares(clearance: Array, squares: Array) -> None:
+    rows, columns = clearance.shape
+    for quadrant in range(4):
+        side, right, up = squares[quadrant], 2 * (quadrant & 1) - 1, (quadrant & 2) - 1
+        for step in range(rows):
+            row, beside = rows - 1 - step if up > 0 else step, 0
+            for across in range(columns):
+                column = columns - 1 - across if right > 0 else across
+                beyond = min(side[row + up, column], side[row + up, column + right]) if step and across else 0
+                beside = min(min(beside, beyond) + 1, 255) if clearance[row, column] else 0
+                side[row, column] = beside
 
 
 def mapped_grid(config: Config) -> OccupancyGrids | None:
