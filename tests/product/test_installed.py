@@ -61,7 +61,10 @@ import filelock, gymnasium, matplotlib.figure, numba, onnx, onnxruntime, pygame
 import rich.progress, serial.tools.list_ports, typer
 sys.modules.update(dict.fromkeys(["termios", "tty", "pty", "fcntl", "grp", "pwd", "resource"]))
 import raydrive
-print(sum(bool(importlib.import_module(found.name)) for found in pkgutil.walk_packages(raydrive.__path__, "raydrive.")))
+names = {found.name for found in pkgutil.walk_packages(raydrive.__path__, "raydrive.")}
+if not importlib.util.find_spec("cyclonedds"):  # It has no wheel for some platforms.
+    names -= {"raydrive.hil.ros.graph", "raydrive.hil.ros.robot"}
+print(sum(bool(importlib.import_module(name)) for name in sorted(names)))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
