@@ -1,5 +1,5 @@
-from .auditing.findings import Audit as Audit
-from .auditing.findings import audit as audit
-from .auditing.findings import audit_if_changed as audit_if_changed
+from .auditing.whole import Audit as Audit
+from .auditing.whole import audit as audit
+from .auditing.whole import audit_if_changed as audit_if_changed
 from .comparing.comparison import Comparison as Comparison
 from .comparing.comparison import compare as compare

@@ -129,7 +129,9 @@ def test_terms_with_no_weight_are_refused_everywhere(tmp_path):
 
 def test_a_path_works_everywhere_and_a_dict_where_it_can(tmp_path):
     terms, weight = TermsFile.read(EXAMPLE).load(), {"reward.fidget": -0.01}
-    assert audit(overrides=weight, terms=str(EXAMPLE), states=2) == audit(overrides=weight, terms=terms, states=2)
+    assert audit(overrides=weight, terms=str(EXAMPLE), states=2, quick=True) == audit(
+        overrides=weight, terms=terms, states=2, quick=True
+    )
     assert "fidget" in DriveEnv(overrides=weight, terms=str(EXAMPLE)).task.reward.names
     with pytest.raises(InputError, match="path of a Python file, not a dict"):
         compare(["classic"], tmp_path, overrides=weight, terms=terms)

@@ -1,1 +1,1 @@
-"""Checking a reward with no training: does any bad driver earn more than a competent one?"""
+"""Checking a reward: does a bad driver earn more than a competent one, and what does a short training learn?"""

@@ -16,7 +16,7 @@ from .statistics import LEAST_FOR_INTERVAL, NO_INTERVAL, Interval, chance_of_bea
 from .trial import HABITS, Trial
 
 LEAST_SEEDS = 5  # For a verdict.
-FALSE_VERDICTS = 0.05  # At most this share of comparisons of identical configs has any "Yes" in it.
+SIGNIFICANT = 0.04  # Tied scores make the test only approximate, and this keeps false verdicts under 5% even so.
 LEARNT_SHARE = 0.9  # A run has learnt when a check reaches this share of the best config's passes.
 
 
@@ -138,7 +138,7 @@ class Pair:
     @classmethod
     def _of(cls, better: str, worse: str, ours: Doubles, theirs: Doubles, p_value: float) -> Self:
         probability, ci = chance_of_beating(ours, theirs)
-        separated = len(ours) >= LEAST_SEEDS and p_value < FALSE_VERDICTS and probability > 0.5
+        separated = len(ours) >= LEAST_SEEDS and p_value < SIGNIFICANT and probability > 0.5
         if len(ours) < LEAST_SEEDS:
             verdict = f"Unclear with under {LEAST_SEEDS} seeds"
         else:
