@@ -43,7 +43,7 @@ def test_shares_are_printed_even_with_no_findings():
 
 @pytest.mark.parametrize("name", ["paper-r2", "rover", "car", "room"])
 def test_sound_rewards_have_no_findings(name):
-    result = audit(name, states=60, quick=True)
+    result = audit(name, overrides={"learner.reflex": False}, states=60, quick=True)
     good, wall = result.drivers[:2]
     assert result.findings == []
     assert good.crash_rate < 0.25 < 0.9 < wall.crash_rate

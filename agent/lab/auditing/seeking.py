@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from raydrive.sim.config import Config, Learner, Slider, for_practice, load_config, preset_names
+from raydrive.sim.config import Config, Learner, Road, Slider, for_practice, load_config, preset_names
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.pilot import Spec
 from raydrive.sim.rewards import Reward, Terms
@@ -201,6 +201,13 @@ def _bad_habit(trained: Conduct, good: Conduct, control: Conduct, config: Config
     if gaps.sum() >= -margin:
         why = f"That earns as much: {earnings}. No term pays enough for driving well."
         return Finding(f"{kind}_pays", "trained", None, None, f"{seen} {why}")
+    # A road comes on by itself, so there it is enough to pay for surviving.
+    if not (
+        isinstance(config.course, Road)
+        or any(0 < paid > 1.5 * trained.terms[name] for name, paid in good.terms.items())
+    ):
+        why = "No term pays much more for getting on, so nothing teaches it to. Add one, such as 'progress'."
+        return Finding("progress_unpaid", "trained", None, None, f"{seen} {why}")
     why = f"That earns less ({earnings}), so the reward is hard to learn from."
     if gaps.max() <= 0:  # No term favours the habit.
         term = max(trained.terms, key=lambda name: abs(trained.terms[name]))
