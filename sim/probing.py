@@ -10,15 +10,16 @@ from .config import Config
 from .fleet import Fleet
 from .pilot.inputs import twin_sensors
 from .rewards import Facts, Reward, State, Terms
-from .seeds import next_seeds, training_seeds
 
 STEPS, HELD_FOR = 120, 6  # Decisions in all, and for which a random action is held.
+EPISODES = 8  # The cars share so few, since each may need a plan of its own made.
 LEAST_DECISIONS = 2000  # Of all cars together.
 
 # What a mirror does to each fact. One that is not listed has no known image.
 _ALIKE = {
     *("happened", "crashed", "alive", "passed", "passes", "progress_m", "speed_m_s", "hits", "nearest_m", "x_m"),
     *("reversed", "swerved", "filtered", "discount", "range_m", "tick_s", "cruise_m_s", "gamma", "goal"),
+    *("gap_m", "outward_m"),
 }
 _NEGATED = {"turn_deg_s", "turn_change_deg_s", "y_m", "yaw_rad"}
 
@@ -69,13 +70,13 @@ def _one_by_one(config: Config, terms: Terms | None) -> dict[str, Reward]:
 def _driving(config: Config) -> Iterator[Fleet]:
     """With as many cars as training has, since a term may have sized an array of its own by them."""
     fleet, generator = Fleet(config, config.learner.cars, reflex=False), np.random.default_rng(0)
-    fleet.reset(training_seeds(0, len(fleet)))
+    fleet.reset(seeds := np.arange(len(fleet)) % EPISODES)
     actions = generator.integers(fleet.spec.stop, size=len(fleet))
     for _ in range(max(STEPS, LEAST_DECISIONS // len(fleet))):
         changing = generator.random(len(fleet)) < 1 / HELD_FOR
         actions[changing] = generator.integers(fleet.spec.stop, size=changing.sum())
         (ended,) = fleet.simulator.done.nonzero()
-        fleet.step(actions, ended, next_seeds(fleet.simulator.cars["seed"][ended]))
+        fleet.step(actions, ended, seeds[ended])
         yield fleet
 
 

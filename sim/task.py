@@ -17,6 +17,7 @@ from .rewards import Reward, Terms
 from .rewards.facts import final_outcomes
 from .seeds import next_seeds
 from .world import Outcome
+from .world.plans import OccupancyGrids
 
 
 class Step(NamedTuple):
@@ -54,10 +55,11 @@ class Task:
         spec: Spec | None = None,
         spare_slots: int = 0,
         continuous: bool = False,
+        plans: OccupancyGrids | None = None,
     ) -> None:
         reflex = config.learner.reflex if reflex is None else reflex
         self.fleet = (ContinuousFleet if continuous else Fleet)(
-            config, cars, reflex=reflex, spec=spec, spare_slots=spare_slots
+            config, cars, reflex=reflex, spec=spec, spare_slots=spare_slots, plans=plans
         )
         self.reward = Reward(config.reward, terms)
         self.cars, self.inputs, self.actions = cars, self.fleet.pilot.inputs.size, self.fleet.spec.stop

@@ -52,7 +52,7 @@ class Simulator:
         self._allocate(cars, spare_slots)
         for name, (low, _) in self._spans.items():
             self.cars[name] = low
-        self.restart(np.arange(cars), np.arange(cars))
+        self.restart(np.arange(cars), np.arange(cars) * (self.plans is None))  # A plan takes time to make.
 
     def _allocate(self, cars: int, spare_slots: int) -> None:
         world, period_s = self.world[0], self.config.episode.period_s

@@ -19,6 +19,7 @@ from raydrive.sim.pilot import Spec
 from raydrive.sim.rewards import Reward, Terms
 from raydrive.sim.seeds import evaluation_seeds
 from raydrive.sim.task import Task
+from raydrive.sim.world.plans import OccupancyGrids
 
 from ...dqn import Diverged, Network, Trainer
 from ...judging import Driver, greedy
@@ -58,6 +59,7 @@ class Seeker:
             Fleet(config, CARS),
             Reward(config.reward, terms),
         )
+        self._plans: OccupancyGrids | None = None  # Of training, which a control need not make again.
         self.findings: list[Finding] = []
         self.notes: list[str] = []
         self.fired: set[str] = set()
@@ -116,7 +118,8 @@ class Seeker:
         # With `enough_passes` set, the learning rate falls to nothing by the end of each stretch.
         schedule = {"checks": stretches, "enough_passes": 0, "explore_share": 0.15 / stretches}
         learner = replace(config.learner, updates=stretches * STRETCH, **schedule)
-        task = Task(for_practice(replace(config, learner=learner)), CARS, self._terms)
+        task = Task(for_practice(replace(config, learner=learner)), CARS, self._terms, plans=self._plans)
+        self._plans = task.fleet.simulator.plans
         trainer, tried = Trainer(task, learner, self._seed), []
         for _ in range(stretches):
             trainer.advance(STRETCH)
