@@ -3,7 +3,8 @@
 const int TRIGGER[] = {3, 4, 5}, ECHO[] = {14, 15, 16};
 const int MOTORS[2][3] = {{9, 7, 8}, {10, 11, 12}};  // Left and right: PWM, forward, back.
 const long FULL_MM_S = 800, TRACK_MM = 150;          // Your robot's speed at a duty of 255, and between its wheels.
-const int STEP = 32, TOP = 96, SWING = 36;           // Duties, out of 255. TOP and SWING limit a velocity too.
+const int STEP = 32, TOP = 96, SWING = 36;           // Shares of that, out of 255. TOP and SWING limit a velocity too.
+const int START_DUTY = 64;                           // Hobby motors stall below this.
 const unsigned long WATCHDOG_MS = 230;               // With the longest wait for an echo, under 250.
 const int VELOCITY_CHARS = 19;
 char line[VELOCITY_CHARS];
@@ -57,8 +58,9 @@ void loop() {
     }
     if (latched) speed = swing = 0;
     for (int side = 0; side < 2; side++) {
-        const int duty = side ? speed - swing : speed + swing, *pin = MOTORS[side];
-        digitalWrite(pin[1], duty > 0), digitalWrite(pin[2], duty < 0), analogWrite(pin[0], abs(duty));
+        const int share = side ? speed - swing : speed + swing, *pin = MOTORS[side];
+        digitalWrite(pin[1], share > 0), digitalWrite(pin[2], share < 0);
+        analogWrite(pin[0], share ? map(abs(share), 0, 255, START_DUTY, 255) : 0);
     }
     if (millis() - pinged < 33) return;
     pinged = millis();

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from raydrive.sim.arrays import Doubles
 from raydrive.sim.config import Bicycle, Config
@@ -22,13 +23,14 @@ START_M = (0.25, 1.0)  # From the nearest sensor to the wall.
 NEAR_M, FAR_M = 0.2, 0.65  # The robot shuttles between these.
 FASTEST_M_S, SPIN_M_S = 0.35, 0.13  # The most that the robot, and a wheel in a spin, is asked for.
 NUDGE_M, NUDGE_S, STILL_S = 0.06, 4.0, 0.7
+STALL_M = 0.3
 COAST_S = 0.65  # How far ahead a run looks: the sensors' delay and the motors' lag.
 SETTLE_S, LONGEST_SPIN_S, LONGEST_RUN_S = 1.0, 40.0, 4.0
 SWEEP_RAD, AIM_RAD = math.radians(50), math.radians(17)
 SHARES = (1.0, 0.4, 1.0, 0.4, 0.7)  # Of the top speed, for each run there and back after the first.
 STEERS = (0.0, 0.4, -0.4, 0.0, 0.0)  # Of full lock, for a car.
 SHUTTLES, SHUTTLE_S = 6, 0.8
-WORST_MISFIT_M = 0.03
+NOISY_M, WORST_MISFIT_M = 0.007, 0.03
 MAX_CHANNELS, WIDEST_DEG = 64, 30.0
 TRACK_SHARE = 2 / 3  # Of the body's width, for a board that does not say.
 
@@ -37,7 +39,7 @@ def calibrate(
     board: BoardSource, config: Config, remote: Remote | None = None, notify: Callable[[str], object] = lambda _: None
 ) -> Calibration:
     """Arms the motors, and closes the board. `config` gives the body and where the sensors are mounted."""
-    with board:
+    with board, threadpool_limits(1, "blas"):  # The fits are small, and more threads only slow them.
         _check(board)
         session = Session(board, remote or Remote())
         try:
@@ -66,7 +68,8 @@ class _Procedure:
         self.session, self.config, self.notify = session, config, notify
         info, drive = session.board.info, session.board.drive
         self.wheelbase_m = config.vehicle.wheelbase_m if isinstance(config.vehicle, Bicycle) else None
-        self.track_m = drive.span_mm / 1000 if drive else TRACK_SHARE * config.vehicle.size_m[0]
+        assumed_m = (config.hardware and config.hardware.track_m) or TRACK_SHARE * config.vehicle.size_m[0]
+        self.track_m = drive.span_mm / 1000 if drive else assumed_m
         self.limits = np.array(info.limits[::2]) / 1000
         self.ahead = np.array([min(self.limits[0], FASTEST_M_S), 0])
         self.spin = np.array([0, self.limits[1]])
@@ -87,10 +90,13 @@ class _Procedure:
         else:
             self._begin_model(signs, order)
         self.notify("Driving to and fro, to measure the speeds.")
-        for share, steer in zip((None, *SHARES), (0.0, *STEERS), strict=True):
-            level = level if share is None else self._level_for(share)
-            for way in -1, 1:
-                self._run(way, level, steer)
+        self._there_and_back(level, 0.0)
+        for share, steer in zip(SHARES, STEERS, strict=True):
+            self._there_and_back(self._level_for(share), steer)
+        if self.model.misfit_m(session.log(self.start)) > NOISY_M:
+            self.notify("The ranges are noisy, so it will take some more runs.")
+            for steer in 2 * STEERS[1:4]:
+                self._there_and_back(self._level_for(1.0), steer)
         self.notify("Starting and stopping, to measure the lag.")
         self._shuttle()
         session.end()
@@ -234,6 +240,10 @@ class _Procedure:
         self._turn(math.remainder(min(max(wanted_rad, -AIM_RAD), AIM_RAD) - path.heading_rad[-1], math.tau))
         self.session.rest()
 
+    def _there_and_back(self, level: float, steer: float) -> None:
+        for way in -1, 1:
+            self._run(way, level, steer)
+
     def _run(self, way: int, level: float, steer: float) -> None:
         """Drive to the near or the far mark. Then look from side to side, which shows how the heading has drifted."""
         session, command = self.session, way * level * self.ahead
@@ -243,13 +253,22 @@ class _Procedure:
         else:
             self._aim(command)
         self._mark()
-        speed_m_s = max(abs(self._settled(command)[0]), level * abs(self.ahead[0]), 0.05)
+        expected_m_s = abs(self._settled(command)[0])
+        speed_m_s = max(expected_m_s, level * abs(self.ahead[0]), 0.05)
+        before_m, begun = session.recent_m(STILL_S)[self.front].min(), len(session)
         for _ in range(session.ticks(min(1.2 * (FAR_M - NEAR_M) / speed_m_s, LONGEST_RUN_S))):
             wall_m = session.recent_m()[self.front].min()
             if not (
                 wall_m + COAST_S * speed_m_s < FAR_M if way < 0 else NEAR_M + COAST_S * speed_m_s < wall_m < math.inf
             ):
                 break
+            # A run that the ranges do not answer is not allowed to go on towards the wall.
+            if (len(session) - begun) * session.period_s * expected_m_s > STALL_M and abs(
+                wall_m - before_m
+            ) < NUDGE_M / 2:
+                raise Halted(
+                    "The ranges do not change, so the motors were stopped. Check for a jammed wheel or a frozen sensor."
+                )
             session.step(self._velocity(command))
         if self.wheelbase_m is not None:
             return self._fit(either_way=steer > 0)

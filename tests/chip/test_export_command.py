@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from dataclasses import replace
 
@@ -32,19 +33,44 @@ def test_c_is_exported_and_judged_with_no_compiler_and_compiles_alone(tmp_path):
     subprocess.run([out / "main"], check=True)
 
 
-@pytest.mark.parametrize("float32", [False, True])
-def test_the_stated_flash_and_ram_cover_what_an_avr_needs(float32, tmp_path):
-    require("avr-gcc")
-    budget = write_export(chip_of("classic", float32=True) if float32 else chip_of("classic"), tmp_path).budget
+COMPILERS = {
+    "avr": ["-mmcu=atmega328p"],
+    "arm-none-eabi": ["-mcpu=cortex-m0", "-mthumb", "-ffreestanding", "-nostdlib", "-e", "main"],
+}
+
+
+def deepest_stack(folder, toolchain):
+    """The frames that the compiler reports, summed along the longest chain of calls in the binary."""
+    lines = [line.split("\t") for file in folder.glob("*.su") for line in file.read_text().splitlines()]
+    frames = {name.rpartition(":")[2].partition(".")[0]: int(size) for name, size, _ in lines}
+    listing = subprocess.check_output([f"{toolchain}-objdump", "-d", folder / "elf"], text=True)
+    bodies = re.findall(r"^\w+ <(\w+)[^>]*>:$(.*?)(?:\n\n|\Z)", listing, re.MULTILINE | re.DOTALL)
+    calls = {name: set(re.findall(r"\t(?:r?call|r?jmp|bl)\s.*<(\w+)[\w.]*>", body)) - {name} for name, body in bodies}
+
+    def depth(name):
+        return frames[name] + max((depth(called) for called in calls[name] if called in frames), default=0)
+
+    return depth("main")
+
+
+@pytest.mark.parametrize(
+    ("name", "float32"), [("classic", False), ("classic", True), ("rover-sonar", False), ("car", False)]
+)
+def test_the_stated_flash_and_ram_cover_what_an_avr_and_a_cortex_m0_need(name, float32, tmp_path):
+    budget = write_export(chip_of(name, float32=True) if float32 else chip_of(name), tmp_path).budget
     (tmp_path / "main.c").write_text(MAIN)
-    flags = [*STRICT[2:], "-std=c99", "-mmcu=atmega328p", "-Os", "-fstack-usage"]
-    subprocess.run(["avr-gcc", *flags, *tmp_path.glob("*.c"), "-o", "elf"], check=True, cwd=tmp_path)
-    flash, data, bss = section_sizes(tmp_path / "elf")
-    lines = [line.split("\t") for file in tmp_path.glob("*.su") for line in file.read_text().splitlines()]
-    frames = {name.rpartition(":")[2]: int(size) for name, size, _ in lines}
-    stack = sum(frames[name] for name in ("rdp_self_check", "rdp_choose", "run_layer", "weigh"))
-    assert 0.85 * budget.flash_bytes < flash + data <= budget.flash_bytes
-    assert 0.7 * budget.ram_bytes < data + bss + stack <= budget.ram_bytes
+    needs = []
+    for toolchain, chip in COMPILERS.items():
+        require(f"{toolchain}-gcc")
+        command = [f"{toolchain}-gcc", *STRICT[2:], "-std=c99", "-Os", "-fstack-usage", *chip, *tmp_path.glob("*.c")]
+        (folder := tmp_path / toolchain).mkdir()
+        subprocess.run([*command, "-lgcc", "-o", "elf"], check=True, cwd=folder)
+        flash, data, bss = section_sizes(folder / "elf")
+        needs.append((flash + data, data + bss + deepest_stack(folder, toolchain)))
+    print(name, float32, needs, budget)
+    flash, ram = map(max, zip(*needs, strict=True))
+    assert 0.85 * budget.flash_bytes < flash <= budget.flash_bytes
+    assert 0.7 * budget.ram_bytes < ram <= budget.ram_bytes
 
 
 def test_a_damaged_policy_is_refused_and_nothing_is_written(tmp_path, monkeypatch):

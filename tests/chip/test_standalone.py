@@ -1,20 +1,24 @@
 """The stand-alone sketch under simavr, with sonars, a button and motors."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from raydrive.agent.quantise import Reference
+from raydrive.cli.commands import firmware
 from raydrive.firmware_stub.choices import Mode
+from raydrive.firmware_stub.policy import c_export
 from raydrive.hil import PortSettings, drive, evaluate_board, open_port, probe
 from raydrive.hil.protocol import Command, Decoder, Hello, Scan, State, encode
+from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.millimetres import to_millimetres
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
 from support.chip import chip_of, firmware_for, paint_stack, untouched_bytes
-from support.emulated import ring_wiring, velocity_of
+from support.emulated import Wiring, ring_wiring, velocity_of
 from support.uno import Uno, UnoOnPort, build_sketch
 
 POLICY, BUTTON, STILL = "rover-sonar", 2, (0, 0)
@@ -123,3 +127,64 @@ def test_probe_watches_a_run_and_stops_it_on_leaving(sketch):
             evaluate_board(POLICY, port)
         assert robot.uno.duties == STILL
     assert found.sound and found.state == "armed" and sum(found.actions) >= 5
+
+
+def among_obstacles(sketch):
+    robot = Robot(sketch)
+    robot.uno.set_ranges(np.linspace(0.45, 0.8, channels()))
+    return robot
+
+
+def test_long_decisions_do_not_disturb_the_sonars(sketch):
+    robot = among_obstacles(sketch)
+    robot.press()
+    before = [robot.uno.pings(channel) for channel in range(4)]
+    robot.wait(1320)
+    assert [robot.uno.pings(channel) - count for channel, count in enumerate(before)] == [10] * 4
+    np.testing.assert_allclose(robot.scans[-1].ranges_m, np.linspace(0.45, 0.8, channels()), atol=0.012)
+
+
+@pytest.mark.parametrize("late_ms", range(30, 55, 5))
+def test_a_decision_cannot_hold_up_the_watchdog(sketch, late_ms):
+    """The last command is timed so that the watchdog is due during a decision."""
+    robot = among_obstacles(sketch)
+    robot.uno.send(encode(Hello(9)))
+    for _ in range(6):
+        seq = robot.scans[-1].seq
+        while robot.wait(5).seq == seq:
+            pass
+        robot.uno.send(encode(Command(9, robot.wait(late_ms).seq, True, 0, (0, 0, 0))))
+    robot.wait(150)
+    assert robot.uno.duties != STILL
+    robot.uno.run(102)  # 250 ms since the command's last byte.
+    assert robot.uno.duties == STILL
+
+
+def test_the_reflex_plans_with_the_speed_that_the_board_allows(tmp_path, monkeypatch):
+    chip = chip_of(POLICY)
+    monkeypatch.setattr("raydrive.agent.quantise.for_chip", lambda *_, **__: chip)
+    firmware.command(tmp_path / "slow", POLICY, Mode.STANDALONE, max_speed=0.15, episodes=4)
+    written = (tmp_path / "slow" / "rdp_model.c").read_text()
+    assert (
+        written
+        == c_export(replace(chip, limits=(150, 0, 1500))).files["rdp_model.c"]
+        != c_export(chip).files["rdp_model.c"]
+    )
+
+
+def test_home_roams_for_a_minute_from_pins_to_pins(tmp_path):
+    chip = chip_of("home")
+    folder = firmware_for(chip, tmp_path, Mode.STANDALONE)
+    uno = Uno(build_sketch(folder), Wiring.of(folder))
+    # The sketch now does the taking of turns and the delaying, and the world moves on in steps of 20 ms.
+    finer = {"episode.tick_s": 0.02, "sensors.groups": 1, "sensors.refresh_s": 0, "vehicle.delay_s": 0}
+    world = Simulator(load_config(chip.policy.config, finer))
+    scan, driven_m = world.reset([0]), 0.0
+    for step in range(3050):
+        uno.set_pin(uno.wiring.button, not 45 <= step < 50)
+        uno.set_ranges(np.nan_to_num(scan[0], nan=np.inf, posinf=np.inf))
+        uno.run(20)
+        scan = world.step(velocity_of(uno.duties))
+        driven_m += 0.02 * abs(world.cars["forward"][0])
+    assert not world.done[0] and not world.stuck[0] and driven_m > 6 and world.passed[0] >= 10
+    assert Decoder().feed(uno.run(250))[-1].state is State.ARMED

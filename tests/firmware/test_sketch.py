@@ -245,6 +245,11 @@ def text_sketch():
     return build_sketch(Path(__file__).parents[2] / "examples" / "text_sketch")
 
 
+def above_stall(shares):
+    """The duties for these shares of the full speed, out of 255."""
+    return tuple(int(np.sign(share)) * (64 + abs(share) * 191 // 255) for share in shares)
+
+
 def test_the_text_sketch_obeys_velocities_within_its_limits_and_ignores_damaged_ones(text_sketch):
     uno = Uno(text_sketch, ring_wiring(3))
     uno.run(10)
@@ -252,7 +257,7 @@ def test_the_text_sketch_obeys_velocities_within_its_limits_and_ignores_damaged_
     for velocity, duties in (steps | {(0, 0, 0): (0, 0)}).items():
         uno.send(velocity_line(velocity))
         uno.run(50)
-        assert uno.duties == duties
+        assert uno.duties == above_stall(duties)
     line = velocity_line((300, 0, 0))
     for damaged in line[1:], line[:3] + line[4:], line[:-1] + b"a\n", line.replace(b"d", b"k"), line[:9] + line:
         uno.send(damaged)
@@ -271,7 +276,7 @@ def test_an_echo_neither_drives_the_text_sketch_nor_feeds_its_watchdog(text_sket
         uno.send(line[start:].replace(b"\n", b"\r\n"))
         uno.run(40)
         duties.append(uno.duties)
-    assert duties[0] == (32 * moving, 32 * moving)
+    assert duties[0] == above_stall((32 * moving, 32 * moving))
     assert set(duties[6 * moving :]) == {(0, 0)}
 
 
@@ -284,7 +289,7 @@ def test_the_text_sketch_reports_obeys_and_latches(text_sketch):
     for text, duties in steps.items():
         uno.send(f"{text}\n".encode())
         uno.run(50)
-        assert uno.duties == duties
+        assert uno.duties == above_stall(duties)
     uno.run(215)
     assert uno.duties == (0, 0)
     uno.send(b"0\n")
