@@ -62,7 +62,7 @@ def test_the_stated_flash_and_ram_cover_what_an_avr_and_a_cortex_m0_need(name, f
     needs = []
     for toolchain, chip in COMPILERS.items():
         require(f"{toolchain}-gcc")
-        command = [f"{toolchain}-gcc", *STRICT[2:], "-std=c99", "-Os", "-fstack-usage", *chip, *tmp_path.glob("*.c")]
+        command = [f"{toolchain}-gcc", "-Wall", "-Werror", "-std=c99", "-Os", "-fstack-usage", *chip, *tmp_path.glob("*.c")]
         (folder := tmp_path / toolchain).mkdir()
         subprocess.run([*command, "-lgcc", "-o", "elf"], check=True, cwd=folder)
         flash, data, bss = section_sizes(folder / "elf")

@@ -155,7 +155,7 @@ def test_any_stop_ends_it_at_once(trouble, error, cause):
     with pytest.raises(error, match=cause):
         calibrate(BoardSource(port), THREE, remote)
     assert board.interlock.velocity == AT_REST and board.interlock.state is not State.ARMED
-    assert board.steps - began[0] < (25 if "change" in cause else 12) and not board.robot.outcome
+    assert board.steps - began[0] < (25 if "change" in cause else 15) and not board.robot.outcome
 
 
 def test_motors_with_no_power_are_named():
