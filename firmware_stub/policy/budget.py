@@ -10,8 +10,8 @@ from .tables import Tables
 # The runtime's code, with the compiler's arithmetic routines, and its stack frames: the larger of an ATmega328P's
 # and a Cortex-M0's, rounded up. A test holds them to what the compilers report.
 CODE_BYTES = {False: 2700, True: 4900}
-NEARBY_CODE_BYTES = 9500
-FRAME_BYTES = 160
+NEARBY_CODE_BYTES = 11_100
+FRAME_BYTES, CORTEX_EXTRA_BYTES = 160, 200
 AVR_WEIGHT_US = {False: 1.2, True: 15.0}
 AVR_POINT_US = 250.0  # To move one, and to try the actions against it.
 
@@ -20,7 +20,7 @@ AVR_POINT_US = 250.0  # To move one, and to try the actions against it.
 class Budget:
     flash_bytes: int
     ram_bytes: int  # An `rdp_pilot`, and the deepest stack.
-    stack_bytes: int
+    stack_bytes: int  # On an AVR.
     avr_decision_ms: float  # At 16 MHz.
 
     @classmethod
@@ -35,4 +35,9 @@ class Budget:
             scratch = max(scratch, 40 + 4 * spec.guard.points, 2 * channels + 4 * spec.observation.points)
         stack = scratch + 2 * channels + FRAME_BYTES
         decision_us = AVR_WEIGHT_US[float32] * tables["weights"].size + AVR_POINT_US * spec.guard.points * spec.steers
-        return cls(sum(table.nbytes for table in tables.values()) + code, state + stack, stack, decision_us / 1000)
+        return cls(
+            sum(table.nbytes for table in tables.values()) + code,
+            state + stack + CORTEX_EXTRA_BYTES,
+            stack,
+            decision_us / 1000,
+        )

@@ -33,6 +33,15 @@ def test_c_is_exported_and_judged_with_no_compiler_and_compiles_alone(tmp_path):
     subprocess.run([out / "main"], check=True)
 
 
+# gcc may copy a struct with it, and so demands it even of a program with no library.
+MEMCPY = """
+#ifdef __arm__
+void *memcpy(void *to, const void *from, unsigned count) {
+    while (count--) ((volatile char *)to)[count] = ((const char *)from)[count];
+    return to;
+}
+#endif
+"""
 COMPILERS = {
     "avr": ["-mmcu=atmega328p"],
     "arm-none-eabi": ["-mcpu=cortex-m0", "-mthumb", "-ffreestanding", "-nostdlib", "-e", "main"],
@@ -54,20 +63,29 @@ def deepest_stack(folder, toolchain):
 
 
 @pytest.mark.parametrize(
-    ("name", "float32"), [("classic", False), ("classic", True), ("rover-sonar", False), ("car", False)]
+    ("name", "float32"),
+    [("classic", False), ("classic", True), ("rover-sonar", False), ("home", False), ("car", False)],
 )
 def test_the_stated_flash_and_ram_cover_what_an_avr_and_a_cortex_m0_need(name, float32, tmp_path):
     budget = write_export(chip_of(name, float32=True) if float32 else chip_of(name), tmp_path).budget
-    (tmp_path / "main.c").write_text(MAIN)
+    (tmp_path / "main.c").write_text(MAIN + MEMCPY)
     needs = []
     for toolchain, chip in COMPILERS.items():
         require(f"{toolchain}-gcc")
-        command = [f"{toolchain}-gcc", "-Wall", "-Werror", "-std=c99", "-Os", "-fstack-usage", *chip, *tmp_path.glob("*.c")]
+        command = [
+            f"{toolchain}-gcc",
+            "-Wall",
+            "-Werror",
+            "-std=c99",
+            "-Os",
+            "-fstack-usage",
+            *chip,
+            *tmp_path.glob("*.c"),
+        ]
         (folder := tmp_path / toolchain).mkdir()
         subprocess.run([*command, "-lgcc", "-o", "elf"], check=True, cwd=folder)
         flash, data, bss = section_sizes(folder / "elf")
         needs.append((flash + data, data + bss + deepest_stack(folder, toolchain)))
-    print(name, float32, needs, budget)
     flash, ram = map(max, zip(*needs, strict=True))
     assert 0.85 * budget.flash_bytes < flash <= budget.flash_bytes
     assert 0.7 * budget.ram_bytes < ram <= budget.ram_bytes
