@@ -22,6 +22,7 @@ from .wiring import WIRING_FILE, wiring
 SOURCES = Path(__file__).parent
 CONFIG_FILE = "rd_config.h"
 LONGEST_POLL_MS = 80  # Well within the chip's own watchdog.
+SKETCH_BYTES, ENCODER_BYTES, LASER_BYTES = 5500, 2400, 5000  # The least flash that each takes on an AVR.
 SKETCH_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}(?<!\.)")
 
 _STANDALONE = ("core/*", "modes/*.h", "modes/standalone/*")
@@ -75,10 +76,14 @@ class Firmware:
         if not (self.board and self.board.avr_flash_bytes):
             return
         advice = "Choose a larger board with --board, leave out --float32, or train a smaller learner.hidden."
-        if budget.flash_bytes > self.board.avr_flash_bytes:
+        room = self.board.avr_flash_bytes
+        if self.robot:
+            room -= SKETCH_BYTES + ENCODER_BYTES * (self.robot.hardware.encoders != "none")
+            room -= LASER_BYTES * self.robot.sensor.on_bus
+        if budget.flash_bytes > room:
             raise InputError(
-                f"The policy needs {budget.flash_bytes:,} bytes of flash, and the {self.board.title} can give it "
-                f"{self.board.avr_flash_bytes:,}. {advice}"
+                f"The policy needs {budget.flash_bytes:,} bytes of flash, and the {self.board.title} has "
+                f"{room:,} left for it. {advice}"
             )
         if self.robot and budget.avr_decision_ms > (most_ms := min(800 * self.robot.spec.period_s, LONGEST_POLL_MS)):
             raise InputError(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 GUIDE = """\
 Stand the robot on the floor, facing a flat wall 0.4 m away, in the middle of a clear space 1.5 m wide and deep.
-It will shuffle, spin and drive to and fro for about three minutes. Hold its cable clear."""
+It will shuffle, spin and drive to and fro for a few minutes. Hold its cable clear."""
 
 
 def command(

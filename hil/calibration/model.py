@@ -38,7 +38,7 @@ class Constants(NamedTuple):
 
 
 # How far each may be from its first guess. These keep a fit steady while the log is short, and then hardly count.
-_DOUBTS = Constants(2.0, 0.5, 0.3, 0.02, 2.0, 0.5, 0.2, 0.1, 0.2, 0.3, 1.0, 3.0)
+_DOUBTS = Constants(2.0, 0.5, 0.3, 0.05, 2.0, 0.5, 0.2, 0.1, 0.2, 0.3, 1.0, 3.0)
 _LEAST = Constants(0.02, -1.5, -5, -0.2, -8, 0.002, -0.1, -0.1, 0, 0, 0, -math.inf)
 _MOST = Constants(30, 1.5, 1, 0.2, 8, 3, 1, 0.5, 0.4, 2, 5, math.inf)
 

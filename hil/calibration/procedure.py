@@ -22,16 +22,19 @@ from .session import Halted, Session
 START_M = (0.25, 1.0)  # From the nearest sensor to the wall.
 NEAR_M, FAR_M = 0.2, 0.65  # The robot shuttles between these.
 FASTEST_M_S, SPIN_M_S = 0.35, 0.13  # The most that the robot, and a wheel in a spin, is asked for.
-NUDGE_M, NUDGE_S, STILL_S = 0.06, 4.0, 0.7
+NUDGE_M, STILL_S = 0.06, 0.5
+PULSES = ((0.15, 0.2), (0.3, 0.3), (0.45, 0.4), (0.6, 0.5), (0.8, 0.6), (1.0, 0.8), (1.0, 1.5))  # Shares, and seconds.
 STALL_M = 0.3
 COAST_S = 0.65  # How far ahead a run looks: the sensors' delay and the motors' lag.
-SETTLE_S, LONGEST_SPIN_S, LONGEST_RUN_S = 1.0, 40.0, 4.0
+SETTLE_S, LONGEST_SPIN_S, LONGEST_RUN_S = 1.0, 30.0, 4.0
 SWEEP_RAD, AIM_RAD = math.radians(50), math.radians(17)
 SHARES = (1.0, 0.4, 1.0, 0.4, 0.7)  # Of the top speed, for each run there and back after the first.
 STEERS = (0.0, 0.4, -0.4, 0.0, 0.0)  # Of full lock, for a car.
-SHUTTLES, SHUTTLE_S = 6, 0.8
+SHUTTLES, SHUTTLE_M = 6, 0.25
+CREEP_M_S, CREEP_S = 0.02, 0.3
 NOISY_M, WORST_MISFIT_M = 0.007, 0.03
 MAX_CHANNELS, WIDEST_DEG = 64, 30.0
+_STALLED = "If the motors only hum, raise hardware.start_duty by 0.1, load the firmware again, and try once more."
 TRACK_SHARE = 2 / 3  # Of the body's width, for a board that does not say.
 
 
@@ -74,6 +77,7 @@ class _Procedure:
         self.ahead = np.array([min(self.limits[0], FASTEST_M_S), 0])
         self.spin = np.array([0, self.limits[1]])
         self.angles_rad = np.radians(info.angles_deg)
+        self.first_gain = 1.0  # The speed for what is asked, as the first moves suggest it.
         self.start = 0  # The first row that the model explains.
 
     def run(self) -> Calibration:
@@ -130,31 +134,41 @@ class _Procedure:
         if not way:
             raise Halted(
                 "The robot did not move towards the wall or away from it. Check the motors' power, and that the wall "
-                "is the nearest thing to it. If they only hum, raise hardware.start_duty and load the firmware again."
+                f"is the nearest thing to it. {_STALLED}"
             )
         return signs, level
 
     def _nudge(self, command: Doubles) -> tuple[int, float]:
-        """Whether a command drives at the wall (1), away (-1) or neither. Turning cannot bring the wall nearer."""
+        """Whether a command drives at the wall (1), away (-1) or neither. Turning cannot bring the wall nearer.
+
+        Nothing is known yet of the speed, so it goes in pulses that grow until they have an effect.
+        """
         session, levels = self.session, list[float]()
-        before_m = session.recent_m(STILL_S).min()
-        for level in np.linspace(0.1, 1.3, session.ticks(NUDGE_S)).clip(max=1).tolist():
-            session.step(self._velocity(-level * command))
-            levels.append(level)
-            if abs(session.recent_m(0.5).min() - before_m) > NUDGE_M:
+        before_m = behind_m = self._nearest_at_rest()
+        for level, seconds in PULSES:
+            levels += [level] * session.ticks(seconds)
+            session.hold(self._velocity(-level * command), session.ticks(seconds))
+            if abs((behind_m := self._nearest_at_rest()) - before_m) > NUDGE_M:
                 break
-        nearest_m = []
-        for way in 1, 1, -1:
-            session.rest()
-            nearest_m.append(session.recent_m(STILL_S).min())
-            if way == 1 and len(nearest_m) == 2 and nearest_m[0] < before_m - NUDGE_M:
-                return -1, levels[-1]
+
+        def repeat(way: int) -> float:
             for level in levels:
                 session.step(self._velocity(way * level * command))
-        session.rest()
-        behind_m, _, ahead_m = nearest_m
-        moved = min(behind_m, ahead_m) < before_m - NUDGE_M / 2 and max(behind_m, ahead_m) > before_m + NUDGE_M / 2
-        return (1 if ahead_m < behind_m else -1) * moved, levels[-1]
+            return self._nearest_at_rest()
+
+        repeat(1)
+        way = -1 if behind_m < before_m - NUDGE_M else 0
+        if not way:
+            way = int(repeat(1) < before_m - NUDGE_M / 2 and behind_m > before_m + NUDGE_M / 2)
+            repeat(-1)
+        if way:
+            asked_m = sum(levels) * session.period_s * (command[0] + command[1] * self.track_m / 2)
+            self.first_gain = min(max(abs(behind_m - before_m) / asked_m, 1), 20)
+        return way, levels[-1]
+
+    def _nearest_at_rest(self) -> float:
+        self.session.rest()
+        return float(self.session.recent_m(STILL_S).min())
 
     def _begin_model(self, signs: tuple[int, int], order: Order) -> None:
         board, sensors = self.session.board, self.config.sensors
@@ -168,7 +182,7 @@ class _Procedure:
         self.start = self.start or len(self.session) - 3
         wall_m = float(self.session.log(self.start).ranges_m[:3].clip(max=START_M[1]).min(axis=1).mean())
         distance_m = float(np.nan_to_num(wall_m, nan=0.4) + mounts_m[self.front, 1].mean())
-        guess = Constants(half_beam_rad=math.radians(sensors.beam_deg / 2), distance_m=distance_m)
+        guess = Constants(self.first_gain, half_beam_rad=math.radians(sensors.beam_deg / 2), distance_m=distance_m)
         self.model = Model(build, guess, guess)
 
     def _spin(self, signs: tuple[int, int]) -> Order:
@@ -179,7 +193,8 @@ class _Procedure:
         while turn_s is None:
             if len(session) - begun > session.ticks(LONGEST_SPIN_S):
                 raise Halted(
-                    "The robot did not spin. Check that both wheels turn, and that the wall is the nearest thing."
+                    "The robot did not spin. Check that both wheels turn, and that the wall is the nearest thing. "
+                    + _STALLED
                 )
             session.hold(self._velocity(self.spin), session.ticks(0.3))
             turn_s = turn_time_s(session.log(steady))
@@ -214,6 +229,14 @@ class _Procedure:
         speeds = self.model.wheels(levels[:, None] * self.ahead).mean(axis=1)
         return float(levels[np.abs(speeds - share * min(speeds[-1], self.limits[0], FASTEST_M_S)).argmin()])
 
+    def _straight(self, level: float) -> Doubles:
+        """This share of `ahead`, with as much of `spin` as should keep two unequal wheels on a line."""
+        if self.wheelbase_m is not None:
+            return level * self.ahead
+        commands = level * self.ahead + np.linspace(-0.7, 0.7, 141)[:, None] * self.spin
+        wheels = self.model.wheels(commands)
+        return np.asarray(commands[np.argmin(np.abs(np.diff(wheels))[:, 0] + (wheels.min(axis=1) <= 0))])
+
     def _mark(self) -> None:
         self.model = self.model.marked(len(self.session) - self.start)
 
@@ -246,52 +269,48 @@ class _Procedure:
 
     def _run(self, way: int, level: float, steer: float) -> None:
         """Drive to the near or the far mark. Then look from side to side, which shows how the heading has drifted."""
-        session, command = self.session, way * level * self.ahead
-        if self.wheelbase_m is not None:
-            command[1] = command[0] * steer * self.config.vehicle.turn_rad_s(1)  # type: ignore[union-attr]
-            self._release_brake(command)
+        command = way * self._straight(level)
+        if isinstance(self.config.vehicle, Bicycle):
+            command[1] = command[0] * steer * self.config.vehicle.turn_rad_s(1)
         else:
             self._aim(command)
         self._mark()
-        expected_m_s = abs(self._settled(command)[0])
-        speed_m_s = max(expected_m_s, level * abs(self.ahead[0]), 0.05)
-        before_m, begun = session.recent_m(STILL_S)[self.front].min(), len(session)
-        for _ in range(session.ticks(min(1.2 * (FAR_M - NEAR_M) / speed_m_s, LONGEST_RUN_S))):
-            wall_m = session.recent_m()[self.front].min()
-            if not (
-                wall_m + COAST_S * speed_m_s < FAR_M if way < 0 else NEAR_M + COAST_S * speed_m_s < wall_m < math.inf
-            ):
-                break
-            # A run that the ranges do not answer is not allowed to go on towards the wall.
-            if (len(session) - begun) * session.period_s * expected_m_s > STALL_M and abs(
-                wall_m - before_m
-            ) < NUDGE_M / 2:
-                raise Halted(
-                    "The ranges do not change, so the motors were stopped. Check for a jammed wheel or a frozen sensor."
-                )
-            session.step(self._velocity(command))
-        if self.wheelbase_m is not None:
-            return self._fit(either_way=steer > 0)
-        session.rest()
-        for angle_rad in SWEEP_RAD, -2 * SWEEP_RAD, SWEEP_RAD:
-            self._turn(angle_rad)
-        return self._fit()
-
-    def _release_brake(self, command: Doubles) -> None:
-        """Creep for a moment, so that the servo has swung and an ESC has gone into reverse before the run."""
-        self.session.hold(self._velocity(command * 0.02 / abs(command[0])), self.session.ticks(0.3))
+        wall_m = self.session.recent_m(STILL_S)[self.front].min()
+        self._go(way, command, min(FAR_M - wall_m if way < 0 else wall_m - NEAR_M, FAR_M - NEAR_M), COAST_S)
+        if self.wheelbase_m is None:
+            self.session.rest()
+            for angle_rad in SWEEP_RAD, -2 * SWEEP_RAD, SWEEP_RAD:
+                self._turn(angle_rad)
+        self._fit(either_way=self.wheelbase_m is not None and steer > 0)
 
     def _shuttle(self) -> None:
-        session, command = self.session, self._level_for(1.0) * self.ahead
+        command = self._straight(self._level_for(1.0))
         if self.wheelbase_m is None:
             self._aim(-command)
         for _ in range(SHUTTLES):
             self._mark()
             for way in -1, 1:
-                if way < 0 and self.wheelbase_m is not None:
-                    session.rest()
-                    self._release_brake(-command)
-                for _ in range(session.ticks(SHUTTLE_S)):
-                    near = way > 0 and session.recent_m()[self.front].min() < NEAR_M
-                    session.step(self._velocity(way * command * (not near)))
-        session.rest()
+                self._go(way, way * command, SHUTTLE_M, 0.0)
+                if self.wheelbase_m is not None:  # An ESC cannot reverse at once.
+                    self.session.rest()
+        self.session.rest()
+
+    def _go(self, way: int, command: Doubles, length_m: float, coast_s: float) -> None:
+        """Cover a length by the model, unless the ranges say sooner that the robot would coast past its mark."""
+        session, speed_m_s = self.session, abs(self._settled(command)[0])
+        before_m = session.recent_m(STILL_S)[self.front].min()
+        if self.wheelbase_m is not None:
+            # A car first creeps, so that its servo has swung and its ESC has gone into reverse.
+            creep = command * CREEP_M_S / abs(command[0])
+            session.hold(self._velocity(creep), session.ticks(CREEP_S))
+            length_m -= CREEP_S * abs(self._settled(creep)[0])
+        # However the motors lag, they cover in the end what they would have covered with no lag.
+        for tick in range(session.ticks(min(max(length_m, 0) / max(speed_m_s, 0.05), LONGEST_RUN_S))):
+            wall_m, coast_m = session.recent_m()[self.front].min(), coast_s * speed_m_s
+            if not (wall_m + coast_m < FAR_M if way < 0 else NEAR_M + coast_m < wall_m < math.inf):
+                return
+            if tick * session.period_s * speed_m_s > STALL_M and abs(wall_m - before_m) < NUDGE_M / 2:
+                raise Halted(
+                    "The ranges do not change, so the motors were stopped. Is a wheel jammed, or a sensor frozen?"
+                )
+            session.step(self._velocity(command))

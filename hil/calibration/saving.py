@@ -12,6 +12,7 @@ from raydrive.sim.files import write_atomically
 from ..protocol import Info, VehicleKind
 from .findings import Calibration
 
+USUAL_TOP_M_S = 0.3
 LASER_MIN_MM = 30  # A sonar measures from nearer than this.
 
 
@@ -58,4 +59,6 @@ def _new_tables(info: Info) -> dict[str, Any]:
         "range_m": min(round(info.max_range_mm / 1000, 2), 60),
     }
     base = "car" if info.vehicle is VehicleKind.BICYCLE else "home"
-    return {"extends": base, "vehicle": {"max_speed_m_s": min(info.limits[0] / 1000, 0.3)}, "sensors": sensors}
+    top_m_s = min(info.limits[0] / 1000, USUAL_TOP_M_S)
+    vehicle = {"min_speed_m_s": min(top_m_s, 0.1), "max_speed_m_s": top_m_s}
+    return {"extends": base, "vehicle": vehicle, "sensors": sensors}

@@ -12,6 +12,7 @@ from raydrive.cli.commands import firmware
 from raydrive.firmware_stub.boards import BOARDS
 from raydrive.firmware_stub.choices import Mode, Target
 from raydrive.firmware_stub.folder import Firmware
+from raydrive.firmware_stub.policy import Budget
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
 from support.emulated import Wiring
@@ -157,6 +158,17 @@ def test_a_config_gives_the_hardware_to_a_policy_that_was_trained_without_it(tmp
     assert defines(tmp_path / "a")["START_DUTIES"] == "{300, 300}"
     with pytest.raises(InputError, match="pins are for the Raspberry"):
         firmware.command(tmp_path / "b", str(tmp_path / "robot.toml"), board="mega")
+
+
+@pytest.mark.parametrize(
+    ("hardware", "decision_ms", "cause"),
+    [(["hardware.sensor=vl53l1x"], 25, "bytes of flash"), (["hardware.board=mega"], 110, "about 110 ms")],
+)
+def test_a_policy_that_is_too_much_for_an_avr_is_refused(hardware, decision_ms, cause):
+    budget = Budget(23_500, 1000, 500, decision_ms)
+    Firmware.of(load_config("home", [*hardware, "hardware.board=pico"]), Mode.STANDALONE).check_room(budget)
+    with pytest.raises(InputError, match=cause):
+        Firmware.of(load_config("home", hardware), Mode.STANDALONE).check_room(budget)
 
 
 def test_the_turn_limit_is_what_the_policy_asks(tmp_path):
