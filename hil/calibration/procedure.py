@@ -232,7 +232,7 @@ class _Procedure:
     def _straight(self, level: float) -> Doubles:
         """This share of `ahead`, with as much of `spin` as should keep two unequal wheels on a line."""
         if self.wheelbase_m is not None:
-            return level * self.ahead
+            return np.asarray(level * self.ahead)
         commands = level * self.ahead + np.linspace(-0.7, 0.7, 141)[:, None] * self.spin
         wheels = self.model.wheels(commands)
         return np.asarray(commands[np.argmin(np.abs(np.diff(wheels))[:, 0] + (wheels.min(axis=1) <= 0))])

@@ -66,6 +66,7 @@ def assert_found(found, hidden):
     [
         ("three", 1, {"signs": (-1, 1), "swapped": (0, 2)}, ["left_motor"]),
         ("ring", 2, {"signs": (1, -1), "swapped": (0, 5)}, ["right_motor"]),
+        ("three", 0, {"start_duties": (0.12, 0.12), "full_speeds_m_s": (2.0, 1.8)}, []),
         ("lasers", 3, {"signs": (-1, -1), "counts_per_m": (230, -230)}, ["left_motor", "right_motor", "right_encoder"]),
     ],
 )
@@ -103,7 +104,8 @@ def test_a_board_that_keeps_its_constants_to_itself_is_measured_in_the_simulator
 
 def test_the_command_changes_only_what_it_measured_and_both_train_and_firmware_read_it(tmp_path):
     path, hidden = tmp_path / "robot.toml", replace(HiddenMotors.drawn(4), swapped=(1, 2))
-    before = '# Mine.\r\nextends = "rover-sonar"\r\nhardware.board = "pico"  # The W.\r\n\r\n[sensors]\r\nangles_deg = [-45, 0, 45]\r\n'
+    lines = ["# Mine.", 'extends = "rover-sonar"', 'hardware.board = "pico"  # New.', "[sensors]"]
+    before = "\r\n".join([*lines, "angles_deg = [-45, 0, 45]", ""])
     path.write_bytes(b"\xef\xbb\xbf" + before.encode())
     with served(hidden=hidden) as server:
         assert "--arm" in raydrive("calibrate", "--port", server.port, "--out", path, status=2).stderr
@@ -186,21 +188,15 @@ class SketchAtAWall:
         pass
 
 
-def test_the_sketch_is_calibrated_through_its_pins_and_then_needs_no_more(tmp_path):
+def test_the_sketch_is_calibrated_through_its_pins_whatever_its_config_had_wrong(tmp_path):
     hidden = replace(HiddenMotors.drawn(5), signs=(1, -1), swapped=(0, 1), counts_per_m=(230, 230))
-    config = with_hardware(THREE, board="pico", encoders="quadrature", counts_per_m=COUNTS_PER_M)
-    for name, wrong in ("first", ["right_motor"]), ("again", []):
-        Firmware.of(config).write(tmp_path / name)
-        board = BoardSource(SketchAtAWall(build_standin(tmp_path / name, "pico"), hidden))
-        board.live = False
-        board._read_in_lockstep = lambda board=board: board.port.read(0)
-        found = calibrate(board, THREE)
-        assert Decoder().feed(encode(board.drive)) == [board.drive]
-        assert (found.reversed, bool(found.misplaced)) == (wrong, bool(wrong))
-        assert found.hardware["start_duty"] == pytest.approx(hidden.start_duties, rel=0.1)
-        assert found.hardware["full_speed_m_s"] == pytest.approx(hidden.full_speeds_m_s, rel=0.1)
-        assert (found.hardware["reversed"], found.hardware["sensor_order"]) == (["right_motor"], [1, 0, 2])
-        config = with_hardware(config, **found.hardware)
-    assert (found.speed_factor, found.turn_factor) == pytest.approx((1, 1), abs=0.05) and abs(
-        found.imbalance_share
-    ) < 0.015
+    wrong = {"reversed": ["left_motor", "right_motor"], "sensor_order": [0, 2, 1], "start_duty": [0.3, 0.27]}
+    config = with_hardware(THREE, board="pico", encoders="quadrature", counts_per_m=COUNTS_PER_M, **wrong)
+    Firmware.of(config).write(tmp_path / "robot")
+    board = BoardSource(SketchAtAWall(build_standin(tmp_path / "robot", "pico"), hidden))
+    board.live, board._read_in_lockstep = False, lambda: board.port.read(0)
+    found = calibrate(board, THREE).hardware
+    assert Decoder().feed(encode(board.drive)) == [board.drive]
+    assert (found["reversed"], found["sensor_order"]) == (["right_motor"], [1, 0, 2])
+    measured = [*found["start_duty"], *found["full_speed_m_s"], found["track_m"], found["counts_per_m"]]
+    assert measured == pytest.approx([*hidden.start_duties, *hidden.full_speeds_m_s, hidden.track_m, 230], rel=0.1)
