@@ -43,6 +43,7 @@ from raydrive.sim.world import Simulator
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.chip import firmware_for, paint_stack, section_sizes, untouched_bytes
 from support.cortex import NS_PER_INSTRUCTION, build_image, cortex_on_port
+from support.emulated import Wiring
 from support.uno import RAM_END, Uno, UnoOnPort, build_sketch
 
 CHIPS = {"uno": "Uno, cycles", "microbit": "Cortex-M0, instructions", "mps2": "Cortex-M4F, instructions"}
@@ -175,15 +176,41 @@ def whole_episodes(chip: ChipPolicy) -> None:
     print_table(["", "Passes", "Steps", "Differ", "Median", "Longest", "RAM", "s"], rows, "One episode on each chip")
 
 
+def steering_sketches(count: int) -> None:
+    rows = []
+    for name in "home", "rover-sonar":
+        chip = for_chip(name)
+        with firmware(chip, "uno") as folder, running(folder, "uno") as (settings, _), closing(Port(settings)) as port:
+            processor, reference = Processor(port, chip.policy), Reference(chip)
+            simulator, times_ms = Simulator(chip.policy.config), []
+            scan = to_millimetres(simulator.reset([0]))
+            for step in range(count):
+                times_ms.append(processor.decide(scan[0], fresh=not step).decision_us / 1000)
+                scan = to_millimetres(simulator.step(reference.decide(scan).velocity))
+        with tempfile.TemporaryDirectory() as parent:
+            folder = firmware_for(chip, Path(parent), Mode.STANDALONE)
+            uno = Uno(elf := build_sketch(folder), Wiring.of(folder))
+        paint_stack(uno, elf)
+        uno.set_ranges(np.linspace(0.3, 0.6, chip.spec.sensors.count))
+        for released, ms in (True, 900), (False, 100), (True, 4000):
+            uno.set_pin(uno.wiring.button, released)
+            uno.run(ms)
+        sizes = f"{sum(section_sizes(elf)[:2]):,}", untouched_bytes(uno, elf)
+        rows.append([name, f"{np.median(times_ms):.1f}", f"{max(times_ms):.1f}", *map(str, sizes)])
+    print_table(["", "Median, ms", "Longest, ms", "Flash", "RAM untouched"], rows, "Stand-alone on an Uno")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--scans", type=int, default=100)
-    parser.add_argument("--only", choices=["emlearn", "episodes"])
+    parser.add_argument("--only", choices=["emlearn", "episodes", "steering"])
     options, chip = parser.parse_args(), for_chip("classic")
-    if options.only != "episodes":
+    if options.only in (None, "emlearn"):
         beside_emlearn(chip, options.scans)
-    if options.only != "emlearn":
+    if options.only in (None, "episodes"):
         whole_episodes(chip)
+    if options.only in (None, "steering"):
+        steering_sketches(4 * options.scans)
 
 
 if __name__ == "__main__":

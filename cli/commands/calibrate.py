@@ -105,5 +105,7 @@ def _advice(found: "Calibration", out: Path, for_training: bool) -> Iterator[str
         yield f'{out} describes no vehicle, so it has only the hardware. With extends = "home" it can be trained too.'
     if found.hardware:
         yield f"Next: load the firmware again, from {command_line('firmware', out, '--out', 'FOLDER')}"
+    if found.hardware and found.rough:
+        yield "The motors are far faster than the sketch believed, so these figures are rough. Then calibrate again."
     if for_training:
         yield f"To train for these motors: {command_line('train', out)}"

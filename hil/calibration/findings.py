@@ -71,6 +71,11 @@ class Calibration:
         )
 
     @property
+    def rough(self) -> bool:
+        """The board's least duty was already fast, so only a narrow range of speeds could be tried."""
+        return self.dead_band_m_s < -0.5 * self.top_speed_m_s
+
+    @property
     def vehicle(self) -> dict[str, float]:
         """For the simulator: the robot as it will be, once a firmware that can has made up for what was found."""
         if self.hardware:

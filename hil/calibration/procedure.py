@@ -156,8 +156,7 @@ class _Procedure:
                 session.step(self._velocity(way * level * command))
             return self._nearest_at_rest()
 
-        repeat(1)
-        way = -1 if behind_m < before_m - NUDGE_M else 0
+        way = -int(behind_m < min(repeat(1), before_m) - NUDGE_M / 2)
         if not way:
             way = int(repeat(1) < before_m - NUDGE_M / 2 and behind_m > before_m + NUDGE_M / 2)
             repeat(-1)
@@ -167,8 +166,10 @@ class _Procedure:
         return way, levels[-1]
 
     def _nearest_at_rest(self) -> float:
+        """A wheel's direction rests on this, so it is taken over many readings."""
         self.session.rest()
-        return float(self.session.recent_m(STILL_S).min())
+        self.session.rest()
+        return float(self.session.recent_m(2 * STILL_S + 0.1).min())
 
     def _begin_model(self, signs: tuple[int, int], order: Order) -> None:
         board, sensors = self.session.board, self.config.sensors
