@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from raydrive.agent.viewing.window import TrainingWindow
     from raydrive.hil import Remote
     from raydrive.hil.viewing.link import RadarLink
+    from raydrive.sim.view.episode import Episode
     from raydrive.sim.view.player import Player
     from raydrive.sim.view.sidecar import Sidecar
 
@@ -26,6 +27,7 @@ Record = Annotated[
     Path | None, Option(metavar="FILE", help="Save a .gif, or the last frame as a .png. Needs no display.")
 ]
 Size = Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="1200x720")]
+Assist = Annotated[bool, Option("--assist", help="You steer, with keys or a gamepad, and the robot keeps clear.")]
 Speed = Annotated[float, Option(help="Times real time, from 0.125 to 32.")]
 
 
@@ -48,15 +50,17 @@ def training_window(
 
 
 @contextmanager
-def radar(remote: "Remote", view: bool, record: Path | None, force: bool) -> Iterator["RadarLink | None"]:
-    """The radar, if `view` or the kind of file to `record` asks for it."""
+def radar(
+    remote: "Remote", view: bool, record: Path | None, force: bool, assist: bool = False
+) -> Iterator["RadarLink | None"]:
+    """The radar, if `view`, `assist` or the kind of file to `record` asks for it."""
     picture = record if is_picture(record) else None
-    if not (view or picture):
+    if not (view or assist or picture):
         yield None
         return
     from raydrive.hil.viewing.link import RadarLink
 
-    with RadarLink(remote, picture, force) as link:
+    with RadarLink(remote, picture, force, assist) as link:
         yield link
         link.ended = True
         if link.source and not link.source.motors.needs_arming and not remote.quitting:
@@ -82,6 +86,27 @@ def show(player: "Player", steps: int | None, left_out: list[str]) -> None:
     if steps is None and player.screen.recording and not player.screen.attended:
         steps = max(1, round(FILM_S * player.speed / player.episode.period_s))
     player.run(steps)
+
+
+def steer(
+    episode: "Episode",
+    left_out: list[str],
+    speed: float,
+    steps: int | None,
+    record: Path | None,
+    size: tuple[int, int] | None,
+    force: bool,
+    json: bool,
+) -> None:
+    """The whole of `play --assist`."""
+    from raydrive.sim.view.assisted import AssistedEpisode, AssistedPlayer
+    from raydrive.sim.view.kit import Screen
+
+    assisted = AssistedEpisode.like(episode)
+    with Screen("raydrive play", record, size, force=force, steered=True) as screen:
+        player = AssistedPlayer(assisted, screen, speed)
+        show(player, steps, left_out)
+    report(player, record, json)
 
 
 def report(player: "Player", record: Path | None, json: bool, result: str = "", **others: object) -> None:

@@ -12,9 +12,10 @@ from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Fault, Pilot, Reflex, Spec
 from raydrive.sim.pilot.actions import HOLD
+from raydrive.sim.pilot.assist import LET_GO, AssistedPilot, Wish, wish_of
 from raydrive.sim.pilot.tables import Limits
 
-from .protocol import AT_REST
+from .protocol import AT_REST, Velocity
 
 SAME_REFRESH = 1.02  # The wire rounds times, so a refresh within this factor of the policy's is no slower.
 _REFLEXES, _FAULTS = tuple(Reflex), tuple(Fault)
@@ -26,6 +27,7 @@ class Controller:
     `min_range_m` is the rig's own minimum range, if it differs from the policy's. With `reflex`, a steering vehicle
     takes only actions that keep it clear of what it has lately seen. Without `reverses`, the reflex never backs out.
     The reflex allows for the rig's `refresh_s` if that is slower than the policy's, and for the `limits` of its motors.
+    If it is `assisted`, call `assist` in place of `act`. A person then steers, and the network is not used.
     """
 
     def __init__(
@@ -37,9 +39,12 @@ class Controller:
         reverses: bool = True,
         limits: Limits = None,
         refresh_s: float = 0.0,
+        assisted: bool = False,
     ) -> None:
         self.policy, self.spec, self.period_s = policy, _slowed(policy.spec, refresh_s), policy.spec.period_s
-        self.pilot = Pilot(self.spec, reflex=reflex, min_range_m=min_range_m, reverses=reverses, limits=limits)
+        self.wish: Wish | None = LET_GO if assisted else None
+        kind = AssistedPilot if assisted else Pilot
+        self.pilot = kind(self.spec, reflex=reflex, min_range_m=min_range_m, reverses=reverses, limits=limits)
         self._q: Floats = np.full((1, self.spec.stop), np.nan, np.float32)
         self._halt, self._on_the_wire = np.array([self.spec.stop]), self.pilot.on_the_wire.tolist()
         self.action, self.velocity = self.spec.stop, AT_REST
@@ -52,14 +57,35 @@ class Controller:
         self.reset()
 
     @classmethod
-    def load(cls, policy: str | Path | Policy, *, reflex: bool = True, min_range_m: float | None = None) -> Self:
+    def load(
+        cls,
+        policy: str | Path | Policy,
+        *,
+        reflex: bool = True,
+        min_range_m: float | None = None,
+        assisted: bool = False,
+    ) -> Self:
         """`policy` is an .onnx file, a run's folder or the name of a shipped policy."""
         loaded = Policy.load(policy)
         require_rig_inputs(loaded)
-        return cls(loaded, reflex=reflex, min_range_m=min_range_m)
+        return cls(loaded, reflex=reflex, min_range_m=min_range_m, assisted=assisted)
 
     def act(self, ranges_m: ArrayLike) -> int | None:
         """An action's number, or None for stop. A range of inf is "nothing in range", and nan is "unknown"."""
+        if self.wish:
+            raise InputError("This controller is assisted, so call assist(ranges_m, forward, turn).")
+        action = self._answer(ranges_m)
+        return None if action == self.spec.stop else action
+
+    def assist(self, ranges_m: ArrayLike, forward: float, turn: float) -> Velocity:
+        """The safe velocity that is nearest to a person's speed and clockwise turn, which are each from -1 to 1."""
+        if not self.wish:
+            raise InputError("To steer by hand, make the controller with assisted=True.")
+        self.wish = wish_of(forward, turn)
+        self._answer(ranges_m)
+        return self.velocity
+
+    def _answer(self, ranges_m: ArrayLike) -> int:
         try:
             scan = np.asarray(ranges_m, np.float32)
         except (TypeError, ValueError) as error:
@@ -68,19 +94,20 @@ class Controller:
         if scan.shape not in ((count,), (1, count)):
             raise InputError(f"This policy takes {count} ranges, not an array of shape {scan.shape}.")
         self.observe(scan.reshape(1, count))
-        action = self.command()
-        return None if action == self.spec.stop else action
+        return self.command()
 
     def observe(self, scan_m: Floats, passed: float | None = None) -> None:
         """The first half of `act`, for a (1, channels) float32 scan."""
         self.pilot.observe(scan_m)
         if passed is not None:
             self.pilot.parts["passed"][:] = passed
-        self.policy.session.run_with_iobinding(self._binding)
+        if not self.wish:
+            self.policy.session.run_with_iobinding(self._binding)
 
     def command(self, *, halt: bool = False) -> int:
         """The second half: an action, or `spec.stop`."""
-        actions, velocity = self.pilot.command(self._halt if halt else self._q)
+        choices = self._halt if halt else np.array([self.wish]) if self.wish else self._q
+        actions, velocity = self.pilot.command(choices)
         self.action, self.velocity = actions.item(), tuple(velocity.tolist()[0])
         return self.action
 
@@ -97,9 +124,14 @@ class Controller:
     def usual_action(self) -> int | None:
         """The action in the wire protocol's terms. None is a stop for a fault: waiting for an obstacle is hold."""
         if self.action == self.spec.stop:
-            return HOLD if self.reflex else None
+            return HOLD if self.reflex or self.resting else None
         usual: int = self._on_the_wire[self.action]
         return usual
+
+    @property
+    def resting(self) -> bool:
+        """Whether it has stopped only because the person who steers has let go."""
+        return isinstance(self.pilot, AssistedPilot) and bool(self.pilot.resting[0])
 
     @property
     def reflex(self) -> Reflex:
@@ -133,7 +165,7 @@ class Controller:
 def load_kernels(pilot: Pilot) -> None:
     """Kernels load, or are compiled, on their first call. That wait must not fall on a robot's first scan."""
     pilot.observe(np.full((1, pilot.spec.sensors.count), np.inf, np.float32))
-    pilot.command(np.zeros((1, pilot.spec.stop), np.float32))
+    pilot.command(np.zeros((1, 2 if isinstance(pilot, AssistedPilot) else pilot.spec.stop), np.float32))
 
 
 def _slowed(spec: Spec, refresh_s: float) -> Spec:

@@ -56,6 +56,7 @@ class Recorded(NamedTuple):
     armed: bool  # The motors were given that velocity.
     latched: bool
     restarted: bool  # The run had just been armed again, and had forgotten its past.
+    wish: tuple[float, float] | None = None  # What the person asked for, if the run was assisted.
 
 
 class Sample(Struct, gc=False):

@@ -14,6 +14,7 @@ from raydrive.sim.config.sensors import MAX_CHANNELS
 from raydrive.sim.errors import InputError, check_version
 from raydrive.sim.files import check_writable
 from raydrive.sim.pilot import ACTIONS, STOP, Fault, Reflex
+from raydrive.sim.pilot.assist import Wish, wish_of
 
 from .devices import MAX_BEAMS, Recorded, Rig, Sample
 from .formats.fields import split
@@ -27,8 +28,10 @@ VELOCITY = "forward_mm_s", "right_mm_s", "turn_mrad_s"
 POSE, MEASURED = ("x_m", "y_m", "yaw_rad"), ("measured_forward_m_s", "measured_yaw_rad_s")
 LIMITS = tuple(f"max_{name}" for name in VELOCITY)
 MOUNT = "mount_x_m", "mount_y_m"  # Only a lidar has these.
+WISH = "wish_forward", "wish_turn"  # Only an assisted run has these.
 # Why a row's action is stop. The first two are the policy's own affair; the others would have stopped any policy.
 REFLEX, GUARD, STALE, LATCHED, PROBE = "reflex", "guard", "stale", "latched", "probe"
+RELEASED = "released"  # The person who steers has let go.
 NO_POINTS = np.empty((0, 2))
 _REFLEX_WORDS, _FAULT_WORDS = ([each.name.lower() * bool(each) for each in kind] for kind in (Reflex, Fault))
 
@@ -46,15 +49,17 @@ class Decision(NamedTuple):
     fault: Fault = Fault.SOUND
     points_m: Doubles = NO_POINTS
     restarted: bool = False
+    wish: Wish | None = None
 
 
 class Recorder:
     """Never replaces a file unless `force` is set, and leaves none behind if there was nothing to record."""
 
-    def __init__(self, path: Path, *, force: bool = False, reflex: bool = False) -> None:
+    def __init__(self, path: Path, *, force: bool = False, reflex: bool = False, assisted: bool = False) -> None:
         check_writable(path, force, "--record")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self._mode, self._reflex = path, "wb" if force else "xb", reflex
+        self._assisted = assisted
         self._file: BinaryIO | None = None
 
     def start(self, rig: Rig, takes_velocity: bool, limits: Velocity | None, actions: Sequence[str] = ACTIONS) -> None:
@@ -66,6 +71,7 @@ class Recorder:
         columns = {"format_version": str(FORMAT_VERSION), "time_s": "%.6f", "action": "%d", "stop": "%s", "armed": "%d"}
         columns |= dict.fromkeys(VELOCITY, "%d") | {"latency_us": "%.1f"} | {SCORE + name: "%.6g" for name in actions}
         columns |= {"restarted": "%d", "reflex_did": "%s", "fault": "%s", ",".join(POSE + MEASURED): "%s,%s"}
+        columns |= dict.fromkeys(WISH * self._assisted, "%g")
         columns |= {name: f"{value:g}" for name, value in settings.items()}
         columns |= {name: f"{metres:.9g}" for name, metres in zip(MOUNT, rig.mount_m or (), strict=False)}
         columns |= {name: str(limits[k]) if limits else "" for k, name in enumerate(LIMITS)} | {"points_cm": "%s"}
@@ -79,7 +85,9 @@ class Recorder:
         odometry = _decimals(sample.pose, len(POSE)), _decimals(sample.measured, len(MEASURED))
         points_cm = np.rint(100 * did.points_m).astype(int).ravel().tolist() if len(did.points_m) else ()
         ranges = self._no_scan if sample.scan_m is None else sample.scan_m.tolist()
-        self._write(self._row % (*command, *safeguards, *odometry, " ".join(map(str, points_cm)), *ranges))
+        self._write(
+            self._row % (*command, *safeguards, *odometry, *(did.wish or ()), " ".join(map(str, points_cm)), *ranges)
+        )
 
     def close(self) -> None:
         if self._file:
@@ -135,6 +143,8 @@ class Recording:
             [header.index(column) for column in group] if set(group) <= set(header) else []
             for group in (("restarted",), POSE, MEASURED)
         ]
+        self._wish = [header.index(column) for column in WISH if column in header]
+        self.assisted = len(self._wish) == len(WISH)
         self._first, self._latched = first, False
 
     def __iter__(self) -> Iterator[Sample]:
@@ -170,7 +180,8 @@ class Recording:
         was_latched, self._latched = self._latched, self._latched if stop == STALE else stop == LATCHED
         if stop != PROBE:
             again = bool(restarted[0]) if restarted else was_latched and not self._latched
-            sample.recorded = Recorded(action, (forward, right, turn), bool(armed), self._latched, again)
+            wish = wish_of(*(float(cells[k]) for k in self._wish)) if self.assisted else None
+            sample.recorded = Recorded(action, (forward, right, turn), bool(armed), self._latched, again, wish)
         return sample
 
 

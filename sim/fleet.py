@@ -18,6 +18,8 @@ class Fleet:
     `spec` is what the pilot takes the robot to be, which for a stored policy is what its file says.
     """
 
+    pilot_kind = Pilot
+
     def __init__(
         self,
         config: Config,
@@ -30,7 +32,7 @@ class Fleet:
     ) -> None:
         self.config, self.spec, self._spare_slots = config, spec or Spec.of(config), spare_slots
         self.simulator = Simulator(config, cars, spare_slots=spare_slots, plans=plans)
-        self.pilot = Pilot(self.spec, cars, reflex=reflex)
+        self.pilot = self.pilot_kind(self.spec, cars, reflex=reflex)
         self.obs = self.pilot.obs
         self.action: Ints = np.full(cars, self.spec.stop)  # As sent, after the reflex and the guard.
         self.previous_action = self.action.copy()

@@ -1,5 +1,5 @@
 from ..options import Force, Json, Overrides, PolicyName, Seed, Steps, Terms
-from ..viewing import Record, Size, Speed, parse_size, report, show
+from ..viewing import Assist, Record, Size, Speed, parse_size, report, show, steer
 
 
 def command(
@@ -7,6 +7,7 @@ def command(
     seed: Seed = 0,
     overrides: Overrides = None,
     terms: Terms = None,
+    assist: Assist = False,
     speed: Speed = 1,
     steps: Steps = None,
     record: Record = None,
@@ -20,6 +21,9 @@ def command(
     from raydrive.sim.view.player import Game
 
     episode, left_out = open_episode(policy, seed, overrides, terms)
+    if assist:
+        steer(episode, left_out, speed, steps, record, parse_size(size), force, json)
+        return
     advice = "Playing needs one. To see the policy drive without it: raydrive watch --record drive.gif"
     with Screen("raydrive play", record, parse_size(size), force=force, suggestion=advice) as screen:
         game = Game(episode, screen, speed)

@@ -9,7 +9,7 @@ from .. import keyboard
 from .. import rig_options as rig
 from ..options import Force, Json, Overrides, PolicyName, Seed, Steps
 from ..output import note, print_json
-from ..viewing import is_picture, radar
+from ..viewing import Assist, is_picture, radar
 
 if TYPE_CHECKING:
     from raydrive.hil import Report
@@ -36,6 +36,7 @@ def command(
         bool, Option("--real-time", help="Slow the simulator or a file to the policy's rate.")
     ] = False,
     view: Annotated[bool, Option("--view", help="Show a radar. Its space bar is an emergency stop.")] = False,
+    assist: Assist = False,
     json: Json = False,
     reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
     command_port: rig.CommandPort = None,
@@ -74,6 +75,8 @@ def command(
         raise InputError("--command-port drives the motors by another port's scans, so it needs --port.")
     if velocity_lines and not port:
         raise InputError("--velocity-lines says what a sketch is sent, so it needs --port.")
+    if assist and replay:
+        raise InputError("--assist steers a robot, and a file cannot be steered. Use --sim, --port or --ros.")
     rig.check_files_differ(replay=replay, record=record)
 
     from raydrive import hil
@@ -81,9 +84,12 @@ def command(
     from raydrive.hil.controller import load_kernels, require_rig_inputs
     from raydrive.hil.loop.remote import on_termination
     from raydrive.sim.pilot import Pilot
+    from raydrive.sim.pilot.assist import require_assistable
 
     loaded, remote = Policy.load(policy).with_settings(overrides), hil.Remote()
-    with radar(remote, view, record, force) as window:
+    if assist:
+        require_assistable(loaded.spec, reflex is not False)
+    with radar(remote, view, record, force, assist) as window:
         source: hil.Sensors
         if sim:
             rig.reading_from(given).refuse_unused("the simulator")
@@ -95,13 +101,14 @@ def command(
             source = rig.open_source(given)
         if window:
             window.show(source)
+        decides = "you steer" if assist else "the policy decides"
         if (port or ros) and arm:
             keyboard.listen(remote)
             note(keyboard.HINT)
         elif ros:
-            note("Not armed: the policy decides, but nothing is published. Add --arm to let the motors move.")
+            note(f"Not armed: {decides}, but nothing is published. Add --arm to let the motors move.")
         elif port:
-            note("Not armed: the policy decides, but only stop is sent. Add --arm to let the motors move.")
+            note(f"Not armed: {decides}, but only stop is sent. Add --arm to let the motors move.")
         with on_termination(remote.quit, interrupt=True):
             report = hil.drive(
                 loaded,
@@ -109,6 +116,7 @@ def command(
                 arm=arm,
                 steps=steps,
                 reflex=reflex,
+                assist=assist,
                 record=None if is_picture(record) else record,
                 force=force,
                 reconnect=reconnect,
@@ -130,7 +138,8 @@ def _show(report: "Report") -> None:
     print(", ".join(f"{name} {count:,}" for name, count in zip(names, (*report.actions, report.stops), strict=True)))
     if report.filtered_share:
         ways = ", ".join(f"{Reflex[way.upper()].words} {count:,}" for way, count in report.reflex.items() if count)
-        print(f"The reflex overruled the policy in {report.filtered_share:.1%} of decisions: {ways}")
+        driver = "you" if report.assisted else "the policy"
+        print(f"The reflex overruled {driver} in {report.filtered_share:.1%} of decisions: {ways}")
     if report.steps:
         print(f"Host work for a scan: median {report.latency_us['p50']} us, p99 {report.latency_us['p99']} us")
     if report.passed is not None:

@@ -13,7 +13,7 @@ from ..beams import list_angles
 from ..controller import Controller
 from ..devices import Recorded, Sample, Sensors
 from ..recording import GUARD, NO_POINTS, STALE, Decision, Recorder
-from .remote import Remote, State
+from .remote import RESTING, Remote, State
 from .report import MAX_DIFFERENCES, Report
 
 TIMED_STEPS = 100_000  # Latency is reported over the last so many.
@@ -72,12 +72,13 @@ class Account:
                 self._tell_dead(controller, scan)
         if self._recorder:
             did = Decision(action, stop, obeyed, velocity, latency_s, q, reflex, fault, points_m, self._restarted)
-            self._recorder.add(time_s, sample, did)
+            self._recorder.add(time_s, sample, did._replace(wish=controller.wish) if controller.wish else did)
         self._restarted = False
         self._remote.newest = State(
             *(time_s, report.steps, layout.angles_deg, ranges_m.copy(), pilot.dead[0], q, action, velocity, armed),
             *(_status(controller, stop, armed, latched_by), layout.range_m, latency_s, pilot.table, layout.mounts_m),
             *(points_m, reflex, fault, sample.pose, sample.measured),
+            wish=controller.wish,
         )
 
     def note_stop(self, controller: Controller, stop: str) -> None:
@@ -133,6 +134,8 @@ class Account:
 
 
 def _status(controller: Controller, stop: str, armed: bool, latched_by: str) -> str:
+    if controller.resting:
+        return RESTING if armed else "not armed"
     if stop and not controller.reflex:
         if latched_by:
             return f"stopped by {latched_by}"

@@ -14,13 +14,14 @@ from raydrive.agent.policy import Policy
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.pilot import Pilot
+from raydrive.sim.pilot.assist import LET_GO, require_assistable
 
 from ..advice import recipe_of
 from ..beams import BeamMap, LidarMap, map_beams
 from ..controller import Controller, load_kernels, require_rig_inputs
 from ..devices import Ended, Motors, NoMotors, Rig, Sample, Sensors
 from ..protocol import AT_REST
-from ..recording import GUARD, LATCHED, REFLEX, STALE, Recorder
+from ..recording import GUARD, LATCHED, REFLEX, RELEASED, STALE, Recorder
 from ..sources.replay import ReplaySource
 from .account import Account
 from .pace import LivePace, Pace
@@ -39,6 +40,7 @@ def drive(
     arm: bool = False,
     steps: int | None = None,
     reflex: bool | None = None,
+    assist: bool = False,
     record: str | Path | None = None,
     force: bool = False,
     reconnect: bool = False,
@@ -52,14 +54,18 @@ def drive(
     With `reconnect`, a lost link is restored, and the motors stay stopped until `remote.arm()`. `real_time` slows
     a simulator or a file to the policy's rate. `notify` is told of each event that a person should hear of.
     Unset, `reflex` is on, or as it was when a recording was made.
+    With `assist`, a person steers through `remote.steer`. A recording of such a run is replayed with their wishes.
     """
+    assist = source.assisted if isinstance(source, ReplaySource) else assist
     if reflex is None:
         reflex = source.reflex if isinstance(source, ReplaySource) else True
     with on_termination(lambda: sys.exit(143)), ExitStack() as stack, source, motors or nullcontext():
-        recorder = Recorder(Path(record), force=force, reflex=reflex) if record else None
+        recorder = Recorder(Path(record), force=force, reflex=reflex, assisted=assist) if record else None
         if recorder:
             stack.callback(recorder.close)
-        loop = Loop(Policy.load(policy), source, motors, arm, reflex, real_time, recorder, remote or Remote(), notify)
+        loop = Loop(
+            Policy.load(policy), source, motors, arm, reflex, real_time, recorder, remote or Remote(), notify, assist
+        )
         with suppress(Ended):
             loop.run(steps or math.inf, reconnect)
     return loop.finish()
@@ -77,7 +83,10 @@ class Loop:
         recorder: Recorder | None,
         remote: Remote,
         notify: Callable[[str], object],
+        assist: bool = False,
     ) -> None:
+        if assist:
+            require_assistable(policy.spec, reflex)
         if motors and not isinstance(sensors.motors, NoMotors):
             raise InputError(f"{sensors.name} has motors of its own, so it cannot be given others.")
         self._devices = [sensors, motors] if motors else [sensors]
@@ -94,6 +103,7 @@ class Loop:
         if self._moves and not (motors.takes_velocity or spec.table.usual):
             raise InputError(f"{motors.name} takes only the usual five actions, and {policy.path.name} has others.")
         self.report = Report(actions=[0] * spec.stop, action_names=spec.actions, armed=arm and motors.needs_arming)
+        self.report.assisted = assist
         if isinstance(sensors, ReplaySource):
             self.report.recorded_names = sensors.actions
         self._arm = arm or not (motors.needs_arming or only_watching)
@@ -128,6 +138,8 @@ class Loop:
         report, sensors = self.report, self._sensors
         report.frames, report.bad_frames = sensors.frames, sensors.bad_frames
         report.passed, report.outcome, report.crashed = sensors.passed, sensors.outcome, sensors.outcome == "crashed"
+        if report.assisted and report.outcome == "stuck":  # A person may stay where they like.
+            report.outcome = "out_of_time"
         report.latency_us = percentiles(self._account.latencies_s, 1e6)
         report.latched_by = self._supervisor.cause or None
         report.filtered_share = sum(report.reflex.values()) / max(report.steps, 1)
@@ -161,9 +173,11 @@ class Loop:
         supervisor.watch(perf_counter(), self._pace.proven)
         stale, held = sample.scan_m is None, bool(supervisor.cause or (recorded and recorded.latched))
         stop = STALE if stale else LATCHED if held else ""
+        if controller.wish:
+            controller.wish = (recorded.wish or LET_GO) if recorded else self._remote.wish
         if controller.command(halt=bool(stop)) == controller.spec.stop and not stop:
-            stop = REFLEX if controller.reflex else GUARD
-        sent = supervisor.send(controller.velocity, controller.usual_action, waiting=stop == REFLEX)
+            stop = REFLEX if controller.reflex else RELEASED if controller.resting else GUARD
+        sent = supervisor.send(controller.velocity, controller.usual_action, waiting=stop in (REFLEX, RELEASED))
         # All else waits until the command is on its way.
         latency_s = math.nan if stale else (self._motors.encoded or perf_counter()) - sample.arrived
         armed = sent.armed and not held and (recorded.armed if recorded else self._moves)
@@ -206,6 +220,7 @@ class Loop:
             reverses=takes_velocity,
             limits=motors.limits,
             refresh_s=rig.refresh_s,
+            assisted=self.report.assisted,
         )
         if self._recorder:
             # Only what bears on the decisions, so that the simulator and a board that matches it record alike.

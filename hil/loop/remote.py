@@ -3,6 +3,7 @@
 import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -10,9 +11,13 @@ from typing import NamedTuple
 from raydrive.sim.arrays import Bools, Doubles, Floats
 from raydrive.sim.pilot import Fault, Reflex
 from raydrive.sim.pilot.actions import ActionTable
+from raydrive.sim.pilot.assist import LET_GO, Wish, wish_of
 
 from ..protocol import Pose, Twist, Velocity
 from ..recording import NO_POINTS
+
+WISH_S = 0.3  # A wish that is not renewed in this time counts as letting go.
+RESTING = "yours to steer"  # The status while a person asks for nothing.
 
 
 class State(NamedTuple):
@@ -37,6 +42,7 @@ class State(NamedTuple):
     fault: Fault = Fault.SOUND
     pose: Pose | None = None
     measured: Twist | None = None
+    wish: Wish | None = None  # Only in an assisted run.
 
 
 class Remote:
@@ -46,6 +52,16 @@ class Remote:
         self.newest: State | None = None
         self.stopped = self.quitting = False
         self.arm_requests = 0
+        self._wished = LET_GO, -math.inf
+
+    def steer(self, forward: float, turn: float) -> None:
+        """In an assisted run, ask for a speed and a clockwise turn, from -1 to 1. Keep asking, or the robot stops."""
+        self._wished = wish_of(forward, turn), time.monotonic()
+
+    @property
+    def wish(self) -> Wish:
+        wish, at_s = self._wished
+        return wish if time.monotonic() - at_s < WISH_S else LET_GO
 
     def stop(self) -> None:
         """Stop the motors with the next command, and keep them stopped until `arm`."""

@@ -23,6 +23,7 @@ class Report:
     filtered_share: float = 0.0  # and in what share of the steps.
     fault: str | None = None  # The last that the guard found: frozen or stalled.
     latency_us: dict[str, float | None] = field(default_factory=dict)  # From a scan's bytes to its command's.
+    assisted: bool = False  # A person steered. The steps in which they had let go are among the `stops`.
     armed: bool = False
     latched_by: str | None = None  # What held the motors stopped at the end.
     reconnects: int = 0

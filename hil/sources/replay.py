@@ -23,6 +23,7 @@ class ReplaySource(Sensors):
 
     live = False
     reflex = True  # A recording says whether its run had the reflex on,
+    assisted = False  # whether a person steered,
     actions: tuple[str, ...] = ()  # and what its policy's actions were.
     _limits: Velocity | None = None
 
@@ -79,6 +80,7 @@ class ReplaySource(Sensors):
             self.rig = self._with_angles(recording.rig)
             self.reflex, self._takes_velocity = recording.reflex, recording.takes_velocity
             self.actions, self._limits = recording.actions, recording.limits
+            self.assisted = recording.assisted
             return self._rows(recording)
         self.format = self._reading.format or guess_format(head)
         if self.format is None:

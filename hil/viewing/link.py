@@ -26,7 +26,7 @@ class RadarLink(Sidecar):
     A window that is closed, or dies, takes the emergency stop with it. So that ends the run, with a stop.
     """
 
-    def __init__(self, remote: Remote, record: Path | None = None, force: bool = False) -> None:
+    def __init__(self, remote: Remote, record: Path | None = None, force: bool = False, assist: bool = False) -> None:
         self.source: Sensors | None = None
         self._remote, self.ended = remote, False
         actions = {STOP_KEY: remote.stop, ARM_KEY: remote.arm, CLOSED: remote.quit}
@@ -36,7 +36,14 @@ class RadarLink(Sidecar):
                 actions[key]()
 
         super().__init__(
-            f"{__package__}.radar:show", self._gather, on_key, title="raydrive", record=record, force=force
+            f"{__package__}.radar:show",
+            self._gather,
+            on_key,
+            on_wish=remote.steer,
+            title="raydrive",
+            record=record,
+            force=force,
+            steered=assist,
         )
 
     def show(self, source: Sensors) -> None:

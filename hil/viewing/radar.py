@@ -11,18 +11,20 @@ from raydrive.sim.view import cards
 from raydrive.sim.view.chart import Chart
 from raydrive.sim.view.kit import Box, Canvas, Chip, Keys, banner, card, frame, split_panel, stack
 from raydrive.sim.view.kit.chrome import RADIUS
+from raydrive.sim.view.kit.joystick import SCREENSHOT_KEY, STEERING_KEYS
 from raydrive.sim.view.kit.palette import BLUE, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW
 from raydrive.sim.view.scene.camera import Camera, Pose, round_length
 from raydrive.sim.view.scene.rays import Rays, draw_points
 from raydrive.sim.view.sidecar import Feed
 
 from ..advice import signed
-from ..loop.remote import State
+from ..loop.remote import RESTING, State
 from .link import News
 
 HISTORY_S, SILENCE_S = 10, 1.0
 _PROBE_KEYS: Keys = ("S", "screenshot"), ("Q", "quit")
 _RUN_KEYS: Keys = ("Space", "EMERGENCY STOP"), ("F5", "arm again"), ("S", "screenshot"), ("Q", "stop and quit")
+_ASSIST_KEYS: Keys = STEERING_KEYS, *_RUN_KEYS[:2], (SCREENSHOT_KEY, "screenshot"), _RUN_KEYS[-1]
 
 
 class Radar:
@@ -37,7 +39,7 @@ class Radar:
         driving, silent_s = state.q is not None, now_s - self._seen[-1][0]
         colour = ORANGE if state.status.startswith("stopped") else BLUE if state.armed and not state.reflex else YELLOW
         chips = [Chip(notice, TEXT)] * bool(notice) + [Chip("ended") if news.ended else Chip(state.status, colour)]
-        keys = _RUN_KEYS if driving else _PROBE_KEYS
+        keys = _ASSIST_KEYS if state.wish else _RUN_KEYS if driving else _PROBE_KEYS
         view, panel = split_panel(frame(canvas, news.title, keys if attended else (), chips))
         self._draw_scope(canvas, view, state)
         _draw_notes(canvas, view, state)
@@ -54,8 +56,9 @@ class Radar:
         for box in choice:
             assert state.table
             by = "reflex" if state.reflex else "guard" if state.action == state.table.stop else "policy"
+            by, q = ("you" if state.status == RESTING or by == "policy" else by, None) if state.wish else (by, state.q)
             cards.draw_choice(
-                canvas, box, cards.Choice(state.action, by if state.armed else "not armed", state.q), state.table
+                canvas, box, cards.Choice(state.action, by if state.armed else "not armed", q), state.table
             )
         self._draw_nearest(canvas, history, now_s)
 
@@ -161,7 +164,7 @@ def show(feed: Feed) -> None:
         radar.draw(screen.canvas(), feed.news, now_s, screen.attended, notice * (now_s < notice_until_s))
         keys = feed.pass_on_keys()  # On both sides of the wait, so that a stop is never more than part of a frame late.
         screen.show()
-        if "s" in keys + feed.pass_on_keys():
+        if (SCREENSHOT_KEY.lower() if screen.joystick else "s") in keys + feed.pass_on_keys():
             notice, notice_until_s = screen.screenshot(), now_s + 2.5
         if feed.over:
             return

@@ -29,6 +29,7 @@ class Sidecar:
     """Runs `view`, the name of a function of a `Feed`, on a `Screen(**screen)`. It starts to load at once.
 
     `news` and `on_key` are called from another thread, and must return promptly. News is None until there is any.
+    `on_wish` is too, with the joystick of a `steered` screen, at least once a frame.
     A `nice` view takes about a tenth of a core that it has to share.
     """
 
@@ -38,6 +39,7 @@ class Sidecar:
         news: Callable[[], object],
         on_key: Callable[[str], object] = str,
         *,
+        on_wish: Callable[[float, float], object] = lambda *_: None,
         nice: bool = False,
         **screen: Any,
     ) -> None:
@@ -47,6 +49,7 @@ class Sidecar:
         self._process.start()
         theirs.close()
         self._news, self._on_key, self.record = news, on_key, screen.get("record")
+        self._on_wish = on_wish
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._ending, self.attended = False, False
         self._failure: Exception | None = None
@@ -86,6 +89,8 @@ class Sidecar:
                     message = self._pipe.recv()
                     if isinstance(message, Exception):
                         self._failure = message
+                    elif isinstance(message, tuple):
+                        self._on_wish(*message)
                     elif message != _ASK:
                         self._on_key(message)
                     else:
@@ -113,13 +118,15 @@ class Feed:
         self.news = self.news if news is None else news
 
     def pass_on_keys(self) -> list[str]:
-        """Tell the other end of the keys pressed since the last call, and return their names."""
+        """Tell the other end of the keys pressed since the last call and of any joystick, and name the keys."""
         import pygame
 
         keys = [pygame.key.name(event.key) for event in self.screen.events() if event.type == pygame.KEYDOWN]
         with suppress(OSError):
             for key in keys + [CLOSED] * self.screen.closed:
                 self._pipe.send(key)
+            if self.screen.joystick:
+                self._pipe.send(self.screen.joystick.wish)
         return keys
 
 

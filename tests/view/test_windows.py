@@ -15,6 +15,8 @@ from raydrive.sim.view.kit.palette import VIOLET
 from support.rigs import Talker, started, wait_for
 from support.tools import raydrive, require
 
+STILL, AHEAD = "V+aaaaa+aaaaa+aaaaa", "V+aadaa+aaaaa+aaaaa"
+
 
 @pytest.fixture(scope="module")
 def display():
@@ -136,3 +138,50 @@ def test_watching_does_not_change_what_is_learnt(tmp_path):
     unwatched = train("classic", tmp_path / "unwatched", overrides=quick)
     assert (tmp_path / "watched" / "policy.onnx").read_bytes() == unwatched.policy_path.read_bytes()
     assert len(np.unique(np.array(Image.open("training.png")))) > 100
+
+
+def test_an_assisted_robot_moves_only_while_a_live_window_with_the_focus_asks():
+    reading = ["--format", "text", "--unit", "mm", "--angles", "-45,0,45", "--velocity-lines"]
+    with (
+        Talker(b"4000 4000 4000\n") as rig,
+        started("run", "home", "--port", rig.port, *reading, "--arm", "--assist", "--json") as process,
+    ):
+
+        def settles_on(answer):
+            seen = len(rig.answers)
+            wait_for(lambda: rig.answers[seen:][-4:] == [answer] * 4, 30)
+
+        window = focused_window()
+        view = int(xdotool("getwindowpid", window))
+        settles_on(STILL)
+        xdotool("keydown", "w")
+        settles_on(AHEAD)
+        os.kill(view, signal.SIGSTOP)
+        try:
+            settles_on(STILL)
+        finally:
+            os.kill(view, signal.SIGCONT)
+        settles_on(AHEAD)
+        xdotool("keyup", "w")
+        settles_on(STILL)
+        xdotool("keydown", "Up")
+        settles_on(AHEAD)
+        xdotool("windowfocus", xdotool("search", "--maxdepth", 0, "").strip())
+        xdotool("mousemove", 1279, 799)
+        settles_on(STILL)
+        xdotool("keyup", "Up", "windowfocus", "--sync", window, "keydown", "Up")
+        settles_on(AHEAD)
+        xdotool("key", "q", "keyup", "Up")
+        assert result_of(process)["latched_by"] is None
+    assert rig.answers[-1] == "S"
+
+
+def test_assisted_play_follows_the_keys(tmp_path):
+    with started("play", "home", "--assist", "--speed", 8, "--steps", 400, "--json") as process:
+        focused_window()
+        xdotool("keydown", "w", "key", "s", "F12")
+        result = result_of(process)
+        xdotool("keyup", "w")
+    assert (result["outcome"], result["stuck"]) == ("driving", False)
+    assert result["passed"] > 0
+    assert len(list(tmp_path.glob("*.png"))) == 1

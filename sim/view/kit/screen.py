@@ -12,6 +12,7 @@ import pygame
 
 from ...errors import InputError
 from .canvas import Canvas
+from .joystick import Joystick
 from .recorder import FRAME_S, check_target, recording
 
 DEFAULT_SIZE, LEAST_SIZE, GREATEST_SIZE = (1200, 720), (800, 480), (7680, 4320)
@@ -24,6 +25,7 @@ class Screen:
 
     With `record`, no display is needed. `attended` says whether a person can see the frames and press keys.
     Unseen frames are made as fast as can be, unless they are of something `live`.
+    A `steered` screen has a `joystick`, which `events` keeps up to date.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Screen:
         fps: float = 60,
         live: bool = False,
         suggestion: str = SUGGESTION,
+        steered: bool = False,
     ) -> None:
         size = size or DEFAULT_SIZE
         if not all(least <= side <= most for least, side, most in zip(LEAST_SIZE, size, GREATEST_SIZE, strict=True)):
@@ -44,6 +47,8 @@ class Screen:
             check_target(record, force)
         driver = _video_driver()
         self.attended = driver not in (None, "dummy", "offscreen")
+        if steered and not self.attended:
+            raise InputError(NO_DISPLAY.format("--assist needs one, to take the keys and the gamepad."))
         # Whoever names one of SDL's invisible drivers means to run unseen.
         if not (self.attended or record or (driver and os.environ.get("SDL_VIDEODRIVER"))):
             raise InputError(NO_DISPLAY.format(suggestion))
@@ -51,6 +56,7 @@ class Screen:
         self._fps, self._clock, self._stack = 1 / FRAME_S if record else fps, pygame.Clock(), ExitStack()
         self._add = self._stack.enter_context(recording(record, size)) if record else None
         self._surface, self._window = pygame.Surface(size), None
+        self.joystick = Joystick() if steered else None
         if self.attended:
             self._window = _open_window(title, size)
             self._stack.callback(self._window.destroy)
@@ -74,6 +80,8 @@ class Screen:
         for event in events:
             quits = event.type == pygame.KEYDOWN and event.key in (pygame.K_q, pygame.K_ESCAPE)
             self.closed |= quits or event.type in (pygame.QUIT, pygame.WINDOWCLOSE)
+            if self.joystick:
+                self.joystick.handle(event)
         return events
 
     def canvas(self) -> Canvas:
