@@ -102,6 +102,13 @@ class Policy:
         fitted.spec = refit(self.spec, self.config, fitted.config, built_in=built_in)
         return fitted
 
+    def require_goal(self) -> None:
+        if self.spec.goal is None:
+            raise InputError(
+                f"{self.path.name} takes no goal: it only keeps clear of things. "
+                "Use `goto` or `jackal`, or train a config that extends one of them."
+            )
+
     def q_values(self, obs: Floats) -> Floats:
         """(cars, inputs) float32 in, (cars, actions) out."""
         q: Floats = self._run(["q"], {"obs": obs})[0]

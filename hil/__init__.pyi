@@ -12,6 +12,7 @@ from .loop.driving import drive as drive
 from .loop.remote import Remote as Remote
 from .loop.remote import State as State
 from .loop.report import Report as Report
+from .navigator import Navigator as Navigator
 from .probing.survey import Findings as Findings
 from .probing.survey import probe as probe
 from .processor import evaluate_board as evaluate_board

@@ -68,6 +68,8 @@ class Controller:
         """`policy` is an .onnx file, a run's folder or the name of a shipped policy."""
         loaded = Policy.load(policy)
         require_rig_inputs(loaded)
+        if loaded.spec.goal:
+            raise InputError(f"{loaded.path.name} drives to a goal. Load it with `Navigator`, which takes one.")
         return cls(loaded, reflex=reflex, min_range_m=min_range_m, assisted=assisted)
 
     def act(self, ranges_m: ArrayLike) -> int | None:
@@ -86,14 +88,7 @@ class Controller:
         return self.velocity
 
     def _answer(self, ranges_m: ArrayLike) -> int:
-        try:
-            scan = np.asarray(ranges_m, np.float32)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"Ranges must be numbers, in metres ({error}).") from None
-        count = self.spec.sensors.count
-        if scan.shape not in ((count,), (1, count)):
-            raise InputError(f"This policy takes {count} ranges, not an array of shape {scan.shape}.")
-        self.observe(scan.reshape(1, count))
+        self.observe(as_scan(ranges_m, self.spec.sensors.count))
         return self.command()
 
     def observe(self, scan_m: Floats, passed: float | None = None) -> None:
@@ -160,6 +155,17 @@ class Controller:
     def dead(self) -> list[int]:
         """The channels that have been unknown for too long."""
         return [int(channel) for channel in np.flatnonzero(self.pilot.dead)]
+
+
+def as_scan(ranges_m: ArrayLike, count: int) -> Floats:
+    """(1, channels)."""
+    try:
+        scan = np.asarray(ranges_m, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Ranges must be numbers, in metres ({error}).") from None
+    if scan.shape not in ((count,), (1, count)):
+        raise InputError(f"This policy takes {count} ranges, not an array of shape {scan.shape}.")
+    return scan.reshape(1, count)
 
 
 def load_kernels(pilot: Pilot) -> None:

@@ -1,6 +1,6 @@
 """Simulated cars, each behind the same pilot that a real one has."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from .pilot import Choices, Pilot, Spec
 from .rewards import Facts
 from .world import Simulator
 from .world.plans import OccupancyGrids
+
+if TYPE_CHECKING:
+    from .travel import Travel
 
 
 class Fleet:
@@ -39,6 +42,11 @@ class Fleet:
         # The commanded turn, the one before it, and the latest before it that was not zero.
         self._turns: Shorts = np.zeros((cars, 3), np.int16)
         self.facts = Facts(self.simulator, self.pilot, self.action, self.previous_action, self._turns)
+        self.travel: Travel | None = None
+        if config.goal:
+            from . import travel
+
+            self.travel = travel.Travel(self.simulator, self.pilot)
         self._prepare()
 
     def __len__(self) -> int:
@@ -65,7 +73,12 @@ class Fleet:
             self.simulator.restart(restarting, seeds)
             self.pilot.restart(restarting)
             self.action[restarting], self._turns[restarting] = self.spec.stop, 0
-        self._observe(self.simulator.step(velocity))
+            if self.travel:
+                self.travel.restart(restarting)
+        scan_m = self.simulator.step(velocity)
+        if self.travel:
+            self.travel.follow()
+        self._observe(scan_m)
         if self.config.observation.passed:
             self.pilot.parts["passed"][:, 0] = self.simulator.passed / self.config.episode.passes
         return self.obs
@@ -86,7 +99,7 @@ class Fleet:
         return self.simulator.state() | self.pilot.state() | self._own_state()
 
     def _own_state(self) -> dict[str, Array]:
-        return {"action": self.action, "turns": self._turns}
+        return {"action": self.action, "turns": self._turns, **(self.travel.state if self.travel else {})}
 
     def restore(self, saved: dict[str, Array]) -> None:
         self.simulator.restore(saved)

@@ -12,16 +12,35 @@ from raydrive.sim.config import Config, with_overrides
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.pilot import Spec
 from raydrive.sim.seeds import evaluation_seeds
+from raydrive.sim.world import Outcome
 
 from ..policy import Policy
 from . import drivers
 from .avoider import avoider
+from .pursuit import pursuit
 from .rollout import Episodes, drive, filtered_share, mean_speed, merit
 from .sketch import Thresholds, bump_and_turn
 
 Interval = tuple[float, float]
 Z_95 = 1.959964
 SCRIPT_EPISODES, AIMLESS_EPISODES = 100, 20
+
+
+@dataclass(frozen=True)
+class Trips:
+    """The last two are of the episodes that arrived, and None if none did."""
+
+    missed_rate: float  # It took itself to be at the goal, and was not.
+    arrival_s: float | None  # The mean time.
+    path_ratio: float | None  # The way driven over the shortest. It stops short of the goal, so this can be under 1.
+
+    @classmethod
+    def of(cls, played: Episodes) -> Self:
+        arrived, missed_rate = played[played["succeeded"]], float(np.mean(played["outcome"] == Outcome.MISSED))
+        if not len(arrived):
+            return cls(missed_rate, None, None)
+        path_ratio = arrived["distance_m"].sum() / arrived["shortest_m"].sum()
+        return cls(missed_rate, float(arrived["seconds"].mean()), float(path_ratio))
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,7 @@ class Score:
     seconds_mean: float
     stuck_rate: float
     filtered_share: float  # Of the decisions, in which the reflex overruled the driver.
+    trips: Trips | None = None  # With a goal.
 
     @classmethod
     def of(cls, played: Episodes, config: Config) -> Self:
@@ -53,6 +73,7 @@ class Score:
             seconds_mean=float(played["seconds"].mean()),
             stuck_rate=float(played["stuck"].mean()),
             filtered_share=filtered_share(played),
+            trips=Trips.of(played) if config.goal else None,
         )
 
 
@@ -84,8 +105,18 @@ def baselines(
     """Drivers that have learnt nothing, behind the same reflex. The random one chooses anew on each tick.
 
     Those whose episodes are as long as a policy's drive only the first few. With `thresholds`, the sketch drives too.
+    With a goal, there is only the pursuit rule: behind the planner, and making straight for the goal.
     """
     seeds, each_tick = evaluation_seeds(seed, episodes), with_overrides(config, {"episode.ticks_per_decision": 1})
+    if config.goal:
+        scripts = {"planner": True, "beeline": False}
+        return {
+            name: Score.of(
+                drive(with_overrides(config, {"goal.plan": plans}), pursuit, seeds[:SCRIPT_EPISODES], reflex=reflex),
+                config,
+            )
+            for name, plans in scripts.items()
+        }
     few = seeds[:AIMLESS_EPISODES] if reflex and Spec.of(config).steers else seeds
     played = {
         "avoider": drive(config, avoider, seeds[:SCRIPT_EPISODES], reflex=reflex),
@@ -101,6 +132,8 @@ def winning_script(result: Evaluation, others: dict[str, Score]) -> str | None:
     """The best script, if it beats the policy on the episodes that both drove. Of two that tie, the quicker wins."""
 
     def worth(score: Score) -> tuple[float, float]:
+        if score.trips:
+            return score.success_rate, -(score.trips.arrival_s or 0)
         return round(merit(score.passed_mean, score.success_rate, result.config)), -score.seconds_mean
 
     name, best = max(others.items(), key=lambda named: worth(named[1]))

@@ -87,6 +87,9 @@ def trials(config: Config) -> Iterator[Trial]:
     for periods in 1, 2, 3, 5:
         more_s = periods * config.episode.period_s
         yield Trial("delay", f"+{1000 * more_s:g} ms", {"vehicle.delay_s": _moved(vehicle.delay_s, more_s, 10)})
+    for more in (0.01, 0.03, 0.06, 0.1) if config.goal else ():
+        assert config.goal
+        yield Trial("odometry", f"+{more:.0%}", {"goal.odometry_share": _moved(config.goal.odometry_share, more, 1)})
     # Losing a guarded channel, or over a quarter of them all, only shows that the guard stops. The worst go first.
     spec = Spec.of(config)
     spare = [k for k, guarded in enumerate(spec.guarded) if not guarded and k not in sensors.dead]
@@ -113,7 +116,7 @@ def write_plot(result: Stress, path: Path) -> None:
         f"{result.name}: success in {result.nominal.episodes:,} episodes, with 95% intervals", parse_math=False
     )
     for index, (factor, rows) in enumerate(factors.items()):
-        axes = figure.add_subplot(2, 3, index + 1)
+        axes = figure.add_subplot(-(-len(factors) // 3), 3, index + 1)
         scores, levels = [result.nominal, *(row.score for row in rows)], ["as it is", *(row.level for row in rows)]
         low, high = 100 * np.array([score.success_ci for score in scores]).T
         axes.fill_between(levels, low, high, color="#56b4e9", alpha=0.3, linewidth=0)

@@ -17,14 +17,16 @@ from raydrive.sim.world.plans import OccupancyGrids
 from .drivers import Driver
 
 BATCH = 1000  # Larger batches fall out of the cache.
+PLANNING_BATCH = 100  # Each of these cars has a grid of its own.
 LEAST_PER_THREAD = 250  # Below this, threads mostly wait for each other's Python.
 
-# One record for each episode. `turned_deg` is net, clockwise. Of the decisions, `filtered` were overruled by the
+# One record for each episode. `shortest_m` is the shortest way to its goal, if it has one.
+# `turned_deg` is net, clockwise. Of the decisions, `filtered` were overruled by the
 # reflex, and `swerves` turned to the other side than the last turn did.
 Episodes = Array
 EPISODE = np.dtype(
     [(name, np.int64) for name in ("seed", "passes", "outcome", "decisions", "reversals", "filtered", "swerves")]
-    + [(name, np.float64) for name in ("seconds", "distance_m", "turned_deg")]
+    + [(name, np.float64) for name in ("seconds", "distance_m", "turned_deg", "shortest_m")]
     + [("succeeded", bool), ("crashed", bool), ("stuck", bool)]
 )
 
@@ -58,7 +60,9 @@ def drive(
 ) -> Episodes:
     """Play the episodes `seeds` to their ends. `spec` is a stored policy's own."""
     threads = max(1, min(threads or usable_cores(), len(seeds) // LEAST_PER_THREAD))
-    batches = np.array_split(seeds, max(threads, -(-len(seeds) // BATCH)))
+    batches = np.array_split(
+        seeds, max(threads, -(-len(seeds) // (PLANNING_BATCH if config.goal and config.goal.plan else BATCH)))
+    )
     abandoned, plans = Event(), OccupancyGrids(config) if isinstance(config.course, Room) else None
 
     def play_batch(batch: Ints) -> Episodes:
@@ -97,6 +101,7 @@ def play(fleet: Fleet, driver: Driver, seeds: Ints, abandoned: Event | None = No
             "seconds": cars["tick"] * fleet.config.episode.tick_s,
             "distance_m": cars["odometer"],
             "turned_deg": np.degrees(cars["heading"] - start_heading[playing]),
+            "shortest_m": simulator.trips.records["shortest_m"] if simulator.trips else 0,
             "succeeded": simulator.succeeded,
             "crashed": simulator.crashed,
             "stuck": simulator.stuck,

@@ -31,7 +31,7 @@ class Thresholds(NamedTuple):
 
 def tune(config: Config) -> Thresholds | None:
     """The best of a grid, on episodes that no score uses. None unless the robot roams a room on two wheels."""
-    if not (isinstance(config.vehicle, Differential) and isinstance(config.course, Room)):
+    if config.goal or not (isinstance(config.vehicle, Differential) and isinstance(config.course, Room)):
         return None
     pairs = np.array(list(product(AHEAD_M, ASIDE_M))) * max(_speed_m_s(config) / 0.3, 0.5)
     seeds = np.tile(checking_seeds(0, TUNING_EPISODES), len(pairs))

@@ -31,6 +31,7 @@ def command(
     overrides: Overrides = None,
     port: Annotated[str | None, Option(help="Score the board on this port, loaded with --mode processor.")] = None,
     baud: Baud = None,
+    plan: Annotated[bool, Option("--plan", help="Show a policy with a goal the planner's route.")] = False,
     reflex: Annotated[bool, Option(help="Off, the score is only a diagnostic: robots run with it on.")] = True,
     out: Annotated[Path | None, Option(help="Draw the paths on the floor plan: .png, .svg or .pdf.")] = None,
     force: Force = False,
@@ -46,7 +47,11 @@ def command(
     from raydrive.agent.judging import Habits, baselines, evaluate, paths, sketch, winning_script
     from raydrive.agent.policy import Policy
 
-    loaded = Policy.load(policy).with_settings(overrides)
+    loaded = Policy.load(policy)
+    if plan:
+        loaded.require_goal()
+        overrides = [*(overrides or ()), "goal.plan=true"]
+    loaded = loaded.with_settings(overrides)
     if out:
         check_picture(out, force)
         paths.require_plan(loaded.config)
@@ -114,6 +119,9 @@ def _score_board(
 
 def _print_scores(scores: dict[str, "Score"]) -> None:
     episodes = next(iter(scores.values())).episodes
+    if next(iter(scores.values())).trips:
+        _print_trips(scores, episodes)
+        return
     rows = [
         [
             name if score.episodes == episodes else f"{name} ({score.episodes})",
@@ -131,6 +139,23 @@ def _print_scores(scores: dict[str, "Score"]) -> None:
         rows,
         f"{episodes:,} episodes, with 95% intervals",
     )
+
+
+def _print_trips(scores: dict[str, "Score"], episodes: int) -> None:
+    rows = [
+        [
+            name if score.episodes == episodes else f"{name} ({score.episodes})",
+            f"{score.success_rate:.1%} [{100 * score.success_ci[0]:.0f}, {100 * score.success_ci[1]:.0f}]",
+            *(f"{rate:.1%}" for rate in (score.crash_rate, score.stuck_rate, score.trips.missed_rate)),
+            f"{score.trips.arrival_s:.1f}" if score.trips.arrival_s else "-",
+            f"{score.trips.path_ratio:.2f}" if score.trips.path_ratio else "-",
+        ]
+        for name, score in scores.items()
+        if score.trips
+    ]
+    heads = ["Driver", "Arrived", "Contact", "Stuck", "Missed", "Seconds", "Path"]
+    print_table(heads, rows, f"{episodes:,} episodes, with 95% intervals")
+    print("Path is the way driven over the shortest. The scripts pursue a planned route, or the goal's bearing.")
 
 
 def _print_habits(habits: "Habits") -> None:

@@ -14,7 +14,7 @@ from .loading import (
     with_map_in,
     with_overrides,
 )
-from .root import Config, Episode, Guard, Observation
+from .root import Config, Episode, Goal, Guard, Observation
 from .sensors import Sensors
 from .vehicles import Bicycle, Differential, Slider, Vehicle
 
@@ -26,6 +26,7 @@ __all__ = [
     "Course",
     "Differential",
     "Episode",
+    "Goal",
     "Guard",
     "Hardware",
     "Learner",

@@ -76,7 +76,7 @@ class Room(TableOfKind, frozen=True, tag="room"):
     cell_m: Annotated[float, Meta(ge=0.001, le=1)] | None = None  # The side of a pixel. A PNG needs it.
     inside_m: tuple[Distance, Distance] | None = None  # A point on the floor to drive on, if a map has several.
     floor_shade: Annotated[int, Meta(ge=1, le=255)] | None = None  # The darkest grey that is floor, in a picture.
-    layout: Literal["open", "home"] = "open"  # What is generated: one room with space to spare, or an awkward home.
+    layout: Literal["open", "home", "clutter"] = "open"  # A room with space to spare, an awkward home, or a field.
     width_m: Annotated[float, Meta(ge=2, le=200)] = 8.0
     length_m: Annotated[float, Meta(ge=2, le=200)] = 8.0
     furniture_per_m2: Annotated[float, Meta(ge=0, le=2)] = 0.15
@@ -84,7 +84,7 @@ class Room(TableOfKind, frozen=True, tag="room"):
 
     @property
     def generated_cell_m(self) -> float:
-        return self.cell_m or (0.025 if self.layout == "home" else 0.05)
+        return self.cell_m or (0.05 if self.layout == "open" else 0.025)
 
     def check_passable(self, vehicle: Vehicle) -> None:
         """A plan is checked when it is made or read."""

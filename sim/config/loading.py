@@ -77,6 +77,8 @@ def for_practice(config: Config) -> Config:
     """The scenario as the training cars meet it."""
     tables = _as_tables(config)
     practice = tables.pop("practice")
+    if config.goal:  # `guided_share` stands in for the planner, which is far slower.
+        tables["goal"]["plan"] = False
     return config_from_dict(_merge(tables, practice), f"{config.name}, with its practice settings")
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from .courses import Course, Road
-from .fields import Distance, Seconds, Speed, Table, demand
+from .courses import Course, Road, Room
+from .fields import Distance, Seconds, Share, Size, Span, Speed, Table, demand
 from .hardware import Hardware
 from .learner import Learner
 from .sensors import Sensors
@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 FIXED_IN_PRACTICE = {
     "count",
     "angles_deg",
+    "field_deg",
     "range_m",
     "min_speed_m_s",
     "max_speed_m_s",
@@ -59,6 +60,22 @@ class Guard(Table, frozen=True):
     memory_s: Seconds = 3.0  # and for how long.
 
 
+class Goal(Table, frozen=True):
+    """With this table, an episode is a trip to a place, and the policy is shown the way."""
+
+    way_m: tuple[Size, Size] = (1.0, 8.0)  # The least and the most of the shortest way from a start to its goal.
+    within_m: Size = 0.15  # The robot stops when its odometry puts it this near,
+    tolerance_m: Size = 0.3  # and has arrived if it really comes to rest this near.
+    patience_s: Annotated[float, Meta(ge=1, le=3600)] = 45.0  # It gives up after coming no nearer for this long.
+    odometry_share: Span = 0.02  # By how much it misjudges each distance and each turn.
+    plan: bool = False  # Build a grid from the scans, and show the policy the route over it.
+    guided_share: Share = 0.0  # For practice: the episodes in which it is shown the true way, as a planner would.
+
+    def __post_init__(self) -> None:
+        self.check_spans(["odometry_share"])
+        demand(self.within_m < min(self.way_m), "way_m must be more than within_m")
+
+
 class Config(Table, frozen=True):
     format_version: int = FORMAT_VERSION
     name: str = "config"
@@ -69,6 +86,7 @@ class Config(Table, frozen=True):
     sensors: Sensors = Sensors()
     observation: Observation = Observation()
     guard: Guard = Guard()
+    goal: Goal | None = None
     reward: dict[str, Annotated[float, Meta(ge=-1e9, le=1e9)]] = field(default_factory=dict)  # Weights, by term.
     learner: Learner = Learner()
     practice: dict[str, dict[str, Any]] = field(default_factory=dict)  # Settings that hold only while training.
@@ -81,7 +99,11 @@ class Config(Table, frozen=True):
             demand(not (getattr(self.observation, part) and sliding), f"observation.{part} needs a steering vehicle")
         demand(bool(self.observation.frames or self.observation.points), "observation needs frames or points")
         demand(not self.observation.passed or self.episode.passes > 0, "observation.passed needs episode.passes")
-        demand(set(self.practice) <= {"vehicle", "course", "sensors"}, "practice takes vehicle, course and sensors")
+        if self.goal:
+            demand(isinstance(self.course, Room) and not sliding, "a goal needs a room and a steering vehicle")
+            demand(self.episode.passes == 1, "a goal needs episode.passes = 1, since arriving is the one pass")
+        tables = {"vehicle", "course", "sensors", *["goal"] * bool(self.goal)}
+        demand(set(self.practice) <= tables, "practice takes vehicle, course, sensors and, if there is one, goal")
         for table, settings in self.practice.items():
             for key in sorted(FIXED_IN_PRACTICE & set(settings)):
                 raise ValueError(f"practice cannot differ in {table}.{key}: set that outside practice")

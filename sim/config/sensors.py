@@ -14,7 +14,9 @@ DEGREES_PER_RAY = 5.0
 
 class Sensors(Table, frozen=True):
     count: Annotated[int, Meta(ge=1, le=MAX_CHANNELS)] = 16
-    angles_deg: tuple[Angle, ...] | None = None  # Unset, they are spaced evenly from straight ahead.
+    angles_deg: tuple[Angle, ...] | None = None  # Unset, they are spaced evenly from straight ahead,
+    field_deg: Annotated[float, Meta(gt=0, le=360)] | None = None  # or across so much, with its middle straight ahead.
+    mount_m: tuple[Offset, Offset] = (0.0, 0.0)  # [right, forward] from the vehicle's centre to theirs.
     mount_radius_m: Distance = 0.0  # Each starts this far out along its own direction, unless `mounts_m` is set.
     mounts_m: tuple[tuple[Offset, Offset], ...] | None = None  # [right, forward] from the vehicle's centre.
     range_m: Annotated[float, Meta(ge=0.01, le=60)] = 1.8
@@ -51,12 +53,15 @@ class Sensors(Table, frozen=True):
 
     @property
     def directions_deg(self) -> tuple[float, ...]:
-        return tuple(angle % 360 for angle in self.angles_deg or (360 * k / self.count for k in range(self.count)))
+        field_deg, first = (self.field_deg, (1 - self.count) / 2) if self.field_deg else (360, 0)
+        evenly = (field_deg * (first + k) / self.count for k in range(self.count))
+        return tuple(angle % 360 for angle in self.angles_deg or evenly)
 
     @property
     def origins_m(self) -> tuple[tuple[float, float], ...]:
-        radius, angles = self.mount_radius_m, map(math.radians, self.directions_deg)
-        return self.mounts_m or tuple((round(radius * math.sin(a), 9), round(radius * math.cos(a), 9)) for a in angles)
+        radius, angles, (right, forward) = self.mount_radius_m, map(math.radians, self.directions_deg), self.mount_m
+        ring = ((round(right + radius * math.sin(a), 9), round(forward + radius * math.cos(a), 9)) for a in angles)
+        return self.mounts_m or tuple(ring)
 
 
 SENSOR_SPANS = [name for name, kind in Sensors.__annotations__.items() if kind == Span]

@@ -85,9 +85,11 @@ class Differential(_Steering, frozen=True, tag="differential"):
     length_m: Size | None = None
     turn_deg_s: Annotated[float, Meta(gt=0, le=1800)] = 85.944
     turn_accel_deg_s2: Rate | None = None
+    turn_factor: Span = 1.0  # True turn over commanded turn, beyond `speed_factor`. Skid steering is far from 1.
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.check_spans(["turn_factor"])
         demand((self.width_m is None) == (self.length_m is None), "a rectangle needs both width_m and length_m")
 
     @property

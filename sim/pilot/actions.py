@@ -117,9 +117,10 @@ class ActionTable(NamedTuple):
         scores[np.diag_indices(self.stop)] += 1
         return scores
 
-    def likeness_to(self, speed: float, turn: float) -> Floats:
-        """How near each action comes to a speed and a turn, as shares of the greatest."""
-        scores: Floats = -np.square(self._gist() - [speed, turn]).sum(axis=1, dtype=np.float32)
+    def likeness_to(self, speed: float | Array, turn: float | Array) -> Floats:
+        """How near each action comes to a speed and a turn, as shares of the greatest, or to each of several."""
+        wanted = np.stack([speed, turn], axis=-1)[..., None, :]
+        scores: Floats = -np.square(self._gist() - wanted).sum(axis=-1, dtype=np.float32)
         return scores
 
     @property

@@ -9,13 +9,13 @@ from ..errors import InputError
 from .spec import Spec
 
 # No robot is told that its motors are worse than it was trained for, so these change only the simulated world.
-UNTOLD = ("delay_s", "speed_factor", *MOTOR_SPANS)
+UNTOLD = ("delay_s", "speed_factor", "turn_factor", *MOTOR_SPANS)
 
 
 def refit(stored: Spec, trained: Config, wanted: Config, *, built_in: bool = False) -> Spec:
     """The spec in a policy's file, with what `wanted` changes of the config that it was `trained` with."""
     old, new = Spec.of(trained), Spec.of(wanted)
-    if (new.observation, new.sensors.count, len(new.actions)) != (old.observation, old.sensors.count, len(old.actions)):
+    if _shape(new) != _shape(old):
         raise InputError("These settings change the policy's inputs or actions. Train a policy with them instead.")
     if new.sensors.range_m != old.sensors.range_m:
         raise InputError(
@@ -26,6 +26,8 @@ def refit(stored: Spec, trained: Config, wanted: Config, *, built_in: bool = Fal
         untold = {name: getattr(old.vehicle, name) for name in UNTOLD if hasattr(old.vehicle, name)}
         new = replace(new, vehicle=replace(new.vehicle, **untold))
     new = replace(new, sensors=replace(new.sensors, noise_m=old.sensors.noise_m))
+    if new.goal and old.goal:
+        new = replace(new, goal=replace(old.goal, within_m=new.goal.within_m, patience_s=new.goal.patience_s))
     changes = {name: getattr(new, name) for name in new.__struct_fields__ if getattr(new, name) != getattr(old, name)}
     spec = replace(stored, **changes)
     if spec == stored:
@@ -40,3 +42,7 @@ def refit(stored: Spec, trained: Config, wanted: Config, *, built_in: bool = Fal
     ):
         raise InputError(f"With these settings {why}")
     return spec
+
+
+def _shape(spec: Spec) -> tuple[object, ...]:
+    return spec.observation, spec.sensors.count, len(spec.actions), spec.goal is None

@@ -11,6 +11,9 @@ from .spec import Spec
 # Of the part `motion`: the speed and the turn that the motors should have reached, those last commanded, and a
 # running mean of the turn, by which a policy can notice that it circles.
 MOTION_SIGNS = (1, -1, 1, -1, -1)
+# Of the part `goal`: the direction, ahead and to the right, of a nearer and a further point to make for, the nearness
+# of the goal, and 1 if those points lie on a route. With no route, both are the goal itself.
+GOAL_SIGNS = (1, -1, 1, -1, 1, 1)
 TRAVEL_S = (3, 12, 50)  # The part `travel` has a mean velocity, ahead and to the right, over each of these times.
 
 
@@ -45,6 +48,7 @@ def _declare(spec: Spec) -> Iterator[Part]:
     yield Part("points", 1, wanted.points, -np.arange(wanted.points) % max(wanted.points, 1))
     yield Part("motion", wanted.motion, len(MOTION_SIGNS), np.arange(len(MOTION_SIGNS)), MOTION_SIGNS, low=-1)
     yield Part("travel", wanted.travel * len(TRAVEL_S), 2, np.arange(2), (1, -1), low=-1)
+    yield Part("goal", spec.goal is not None, len(GOAL_SIGNS), np.arange(len(GOAL_SIGNS)), GOAL_SIGNS, low=-1)
     yield Part("passed", wanted.passed, 1, itself)
 
 

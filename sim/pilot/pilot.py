@@ -1,6 +1,7 @@
 """The one path from a scan to a velocity, which training, every score and the live loop share."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from .observer import Observer, stop_weights, too_blind
 from .records import HALTED, LIFE
 from .spec import Spec
 from .tables import Limits, Tables
+
+if TYPE_CHECKING:
+    from .guide import Guide
 
 Choices = Array  # An action or stop for each car, or (cars, actions) scores that rank them all.
 
@@ -67,6 +71,11 @@ class Pilot:
             self.next_row = np.append(self.next_row, np.zeros(len(tables.labels), np.int64))
             self.velocities = np.concatenate([self.velocities, tables.manoeuvres])
             self.labels = np.append(self.labels, tables.labels)
+        self.guide: Guide | None = None
+        if self.nearby and spec.goal:
+            from . import guide  # It brings Numba.
+
+            self.guide = guide.Guide(spec, cars, self.nearby)
         self.like_usual, self.on_the_wire = table.like_usual, table.on_the_wire
         self._likeness, self._one_hot = table.likeness, np.eye(stop + 1, stop, dtype=np.float32)
         speeds = self.velocities[:, 0] / max(np.abs(table.velocity[..., 0]).max(), 1)
@@ -108,6 +117,8 @@ class Pilot:
         self.obs[cars] = self._row[cars] = self.did[cars] = 0
         if self.nearby:
             self.nearby.restart(cars)
+        if self.guide:
+            self.guide.restart(cars)
 
     def observe(self, scan_m: Floats) -> Floats:
         """Take a (cars, channels) scan. The observation returned is overwritten by the next call."""
@@ -132,7 +143,8 @@ class Pilot:
         """
         if self.nearby:
             scores = choices if choices.ndim == 2 else self._likeness.take(choices, axis=0)
-            rows = self.nearby.command(scores, self.blind, self.reflex, self._row, self.did)
+            halted = self.blind | self.guide.halted if self.guide else self.blind
+            rows = self.nearby.command(scores, halted, self.reflex, self._row, self.did)
             actions = self.labels.take(rows)
         else:
             actions = best_actions(choices) if choices.ndim == 2 else choices
@@ -168,6 +180,7 @@ class Pilot:
             state
             | {"blind": self.blind, "row": self._row, "did": self.did}
             | (self.nearby.state if self.nearby else {})
+            | ({"guides": self.guide.records, "halted": self.guide.halted} if self.guide else {})
         )
 
     def restored(self) -> None:

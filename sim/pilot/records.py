@@ -54,7 +54,7 @@ RULES = record(
              delay blend accel turn_accel bicycle pivot coast top top_turn
              round half_length half_width margin edge firm look fastest sees_behind
              actions manoeuvres creep way leash patience trail_most stall_time stall_way drift noise_mm keeps_points
-             depth per_depth sectors points_at has_motion motion_at has_travel travel_at"""
+             depth per_depth sectors points_at has_motion motion_at has_travel travel_at has_goal goal_at goal_mm"""
 )
 
 # A sensor: where it sits, where the middle and the edges of its beam point, and its neighbours.
@@ -71,6 +71,8 @@ MEMORY = record(
 
 X, Y, LIFE = range(3)  # Rows of a robot's points.
 YAW, MEASURED = 2, 3  # After X and Y, in a step that odometry has measured.
+LEFT_MM, ROUTED = 4, 5  # In an aim, after X and Y of the nearer and the further point to make for, in millimetres.
+AIM_MM = 30_000  # A point further off than this is drawn in along its bearing.
 ECHO_MM, ECHO_AGE, STEADY_MM, STRAYED = range(4)  # Rows of what it keeps for each channel.
 UNKNOWN = -1  # In place of a reading.
 NO_MANOEUVRE = -1

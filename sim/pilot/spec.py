@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from msgspec import Meta, Struct
 
-from ..config import Config, Guard, Observation, Slider, Vehicle
+from ..config import Config, Goal, Guard, Observation, Slider, Vehicle
 from ..config.fields import Angle, Distance, Offset, Seconds, Size, bounds, demand
 from ..config.sensors import MAX_CHANNELS
 from ..config.vehicles import MAX_ACTIONS
@@ -48,6 +48,7 @@ class Spec(Struct, frozen=True):
     vehicle: Vehicle
     actions: Annotated[tuple[ActionName, ...], Meta(min_length=1, max_length=MAX_ACTIONS)]
     commands: Commands
+    goal: Goal | None = None
 
     def __post_init__(self) -> None:
         self.commands.check(len(self.actions))
@@ -60,7 +61,7 @@ class Spec(Struct, frozen=True):
             *(bounds(span)[1] for span in (sensors.noise_m, sensors.refresh_s, sensors.delay_s)),
         )
         tables = config.observation, config.guard, config.vehicle
-        return cls(config.episode.period_s, layout, *tables, *commands_of(config.vehicle))
+        return cls(config.episode.period_s, layout, *tables, *commands_of(config.vehicle), config.goal)
 
     @property
     def table(self) -> ActionTable:

@@ -12,7 +12,7 @@ from ..config.fields import bounds
 from ..config.stopping import Stopping
 from .actions import usual_action
 from .inputs import TRAVEL_S, Inputs
-from .records import BEAM, FULL, MOVE, ONE_BITS, RULES, TURN
+from .records import AIM_MM, BEAM, FULL, MOVE, ONE_BITS, RULES, TURN
 from .spec import Spec
 
 EXTENT = 7000  # The most units to the horizon, so that a point's offsets fit 16 bits and their squares 31.
@@ -61,8 +61,10 @@ class Tables(NamedTuple):
             "keeps_points": reflex or sectors > 0,
             "has_motion": spec.observation.motion,
             "has_travel": spec.observation.travel,
+            "has_goal": spec.goal is not None,
+            "goal_mm": min(round(1500 * robot.view_m), AIM_MM),
         }
-        own |= {f"{name}_at": places[name].start for name in ("points", "motion", "travel")}
+        own |= {f"{name}_at": places[name].start for name in ("points", "motion", "travel", "goal")}
         for name, value in (robot.sensing() | robot.motors() | robot.clearances() | own).items():
             rules[name] = round(value)
         edges = _directions((np.arange(sectors // 2) + 0.5) * math.tau / max(sectors, 1))

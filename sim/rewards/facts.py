@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Doubles, Floats, Ints, Shorts
 from ..config import Config
+from ..errors import InputError
 from ..pilot import Pilot
 from ..world import Outcome, Simulator
 from ..world.plans import Frame
@@ -17,8 +18,8 @@ def final_outcomes(config: Config) -> Bools:
 
     To a policy that cannot see the count, the last pass is like any other, and has a future worth counting.
     """
-    final = np.isin(list(Outcome), [Outcome.WALL, Outcome.OBSTACLE])
-    final[Outcome.GOAL] = config.observation.passed
+    final = np.isin(list(Outcome), [Outcome.WALL, Outcome.OBSTACLE, Outcome.MISSED])
+    final[Outcome.GOAL] = config.observation.passed or config.goal is not None
     return final
 
 
@@ -37,6 +38,7 @@ class State:
     hits: Floats  # How many sensors have something in range.
     nearest_m: Floats  # The shortest ray, free of noise and faults; `range_m` if none hits.
     gap_m: Floats  # From a steering vehicle's side to the nearest thing, whether or not a sensor sees it.
+    way_m: Floats  # What is left of the true shortest way to a goal, with narrow places counted longer.
     ranges_m: Floats  # (ticks, cars, channels), with noise; inf is nothing in range.
     _x: Floats  # In the simulator's own frame, in which y is ahead and a heading is clockwise.
     _y: Floats
@@ -53,6 +55,7 @@ class State:
         # A road or a corridor has x along it from the start, and y to the left of its middle.
         along = Frame(-world["start_y"], world["right"] / 2, -math.pi / 2)
         self._frame = simulator.plans.frame if simulator.plans else along
+        self._trips = simulator.trips
 
     @property
     def x_m(self) -> Doubles:
@@ -70,6 +73,26 @@ class State:
         yaw_rad = math.pi / 2 + self._frame.yaw_rad - self._heading.astype(float)
         return np.asarray((yaw_rad + math.pi) % math.tau - math.pi)
 
+    @property
+    def goal_x_m(self) -> Doubles:
+        """(cars,): where the goal really is, in the frame of `x_m` and `y_m`."""
+        return self._goal_m()[:, 0]
+
+    @property
+    def goal_y_m(self) -> Doubles:
+        return self._goal_m()[:, 1]
+
+    @property
+    def to_goal_m(self) -> Doubles:
+        """In a straight line."""
+        return np.asarray(np.hypot(self.goal_x_m - self.x_m, self.goal_y_m - self.y_m))
+
+    def _goal_m(self) -> Doubles:
+        if self._trips is None:
+            raise InputError("This config has no [goal] table, so there is no goal to measure from.")
+        goals = self._trips.records["goal"]
+        return self._frame.to_map(np.column_stack([goals.real, goals.imag]))
+
     def _place_m(self) -> Doubles:
         return self._frame.to_map(np.stack([self._x, self._y], axis=-1))
 
@@ -85,7 +108,7 @@ class Facts(State):
     happened: Floats  # 0 for the ticks after an episode's end.
     crashed: Floats  # 1 on the tick of a crash.
     passed: Floats  # Passes made on this tick.
-    progress_m: Floats  # Along the course; in a room, along the vehicle's heading.
+    progress_m: Floats  # Along the course, or along the vehicle's heading in a room. With a goal, the fall in `way_m`.
     outward_m: Floats  # Away from a steering vehicle's mean place over the last 12 s or so.
     action: Ints  # (cars,): what was sent, after the reflex and the guard. Stop comes after the last.
     previous_action: Ints  # (cars,)

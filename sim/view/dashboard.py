@@ -17,6 +17,7 @@ _ENDINGS = {
     Outcome.OBSTACLE: "Hit an obstacle",
     Outcome.GOAL: "Reached the goal",
     Outcome.TIME: "Time is up",
+    Outcome.MISSED: "Stopped short of the goal",
 }
 
 

@@ -43,6 +43,8 @@ def world_record(config: Config, plans: OccupancyGrids | None) -> Array:
         "range_m": sensors.range_m,
         "sight": sight,
     }
+    if config.goal:  # The floor is one tile, so that nothing but arriving is a pass.
+        fields |= {"tile": NO_LIMIT, "tiles_across": 1, "tiles_along": 1}
     world = np.zeros(1, state.WORLD)
     for name, value in fields.items():
         world[name] = value

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from .kernels.faults import ALWAYS_DEAD, GUARDED, MAY_DIE
 from .plans import OccupancyGrids
 from .scenario import ray_table, world_record
 from .state import Outcome
+
+if TYPE_CHECKING:
+    from .trips import Trips
 
 MAX_BYTES = 4 * 2**30
 _SCAN_FAULTS = ("dropout_share", "spike_share", "unknown_share", "stuck_share", "dead_share", "refresh_s", "delay_s")
@@ -43,6 +47,7 @@ class Simulator:
             "act_delay_s": bounds(config.vehicle.delay_s),
         }
         self._spans |= {name: bounds(getattr(config.vehicle, name, 0)) for name in MOTOR_SPANS}
+        self._spans["turn_factor"] = bounds(getattr(config.vehicle, "turn_factor", 1))
         self._channels = np.where(Spec.of(config).guarded, GUARDED, MAY_DIE)
         self._channels[list(config.sensors.dead)] = ALWAYS_DEAD
         self._faulty = bool(config.sensors.dead) or any(self._spans[name][1] for name in _SCAN_FAULTS)
@@ -50,6 +55,11 @@ class Simulator:
         self._dropped = 0
         self.ended = 0  # How many cars are at the end of an episode.
         self._allocate(cars, spare_slots)
+        self.trips: Trips | None = None
+        if self.plans and config.goal:
+            from . import trips  # It brings kernels that nothing else needs.
+
+            self.trips = trips.Trips(config, cars, self.plans)
         for name, (low, _) in self._spans.items():
             self.cars[name] = low
         self.restart(np.arange(cars), np.arange(cars) * (self.plans is None))  # A plan takes time to make.
@@ -118,6 +128,8 @@ class Simulator:
         if self.plans:
             self.cars["plan"][cars], poses = self.plans.starts(seeds)
             self.cars["x"][cars], self.cars["y"][cars], self.cars["heading"][cars] = poses.T
+        if self.trips:
+            self.trips.restart(cars, seeds, self.cars)
 
     def step(self, velocity: Shorts) -> Floats:
         """Hold (cars, [forward mm/s, rightward mm/s, clockwise mrad/s]) for one period. A car that has ended stays put.
@@ -129,11 +141,20 @@ class Simulator:
         plans = (self.plans.clearance, self.plans.squares) if self.plans else self._no_plans
         self.ended = kernels.step(
             *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places, *plans),
-            *(self.rays, *self._scratch, self.facts, self.ranges_m, self.scan),
+            self.rays,
+            *self._scratch,
+            *(self.facts, self.ranges_m, self.scan),
         )
         if self._faulty:
             kernels.add_faults(self.world, self.cars, self._channels, self._held, self._recent, self.scan)
+        if self.trips:
+            self.trips.follow(self.cars, self.facts)
         return self.scan
+
+    def end_trips(self, arrived: Bools, gave_up: Bools) -> None:
+        """Judge the cars that have stopped making for their goals, once they have come to rest."""
+        assert self.trips
+        self.ended += self.trips.end(self.cars, self.facts, arrived, gave_up)
 
     def drop_obstacle(self, car: int, x_m: float, y_m: float, half_size_m: float) -> None:
         """Put a box in a spare slot, in place of the oldest. Passing it earns nothing."""
@@ -150,23 +171,30 @@ class Simulator:
 
     def state(self) -> dict[str, Array]:
         """All that the simulator remembers, live, with cars along the first axis."""
-        return {
-            "cars": self.cars,
-            "obstacles": self.obstacles,
-            "visited": self.visited,
-            "places": self._places,
-            "scan": self.scan,
-            "queues": self._queues,
-            "held": self._held,
-            "recent": self._recent,
-            "ranges_m": self.ranges_m[-1].T,
-        } | {f"fact.{name}": rows[-1] for name, rows in zip(state.FACTS, self.facts, strict=True)}
+        trips = {"trips": self.trips.records} if self.trips else {}
+        return (
+            trips
+            | {
+                "cars": self.cars,
+                "obstacles": self.obstacles,
+                "visited": self.visited,
+                "places": self._places,
+                "scan": self.scan,
+                "queues": self._queues,
+                "held": self._held,
+                "recent": self._recent,
+                "ranges_m": self.ranges_m[-1].T,
+            }
+            | {f"fact.{name}": rows[-1] for name, rows in zip(state.FACTS, self.facts, strict=True)}
+        )
 
     def restore(self, saved: dict[str, Array]) -> None:
         load_state(self.state(), saved)
         self.ended = int(self.done.sum())
         if self.plans:
             self.plans.starts(self.cars["seed"])
+        if self.trips:
+            self.trips.restored(self.cars)
 
     def __reduce__(self) -> Reduced:
         spare_slots = self.obstacles.shape[1] - int(self.world["slots"][0])

@@ -8,11 +8,12 @@ from ..config.vehicles import MOTOR_SPANS
 
 SLIDER, DIFFERENTIAL, BICYCLE = range(3)
 ROAD, CORRIDOR, ROOM = range(3)
-DRIVING, HIT_WALL, HIT_OBSTACLE, REACHED_GOAL, OUT_OF_TIME = range(5)
+DRIVING, HIT_WALL, HIT_OBSTACLE, REACHED_GOAL, OUT_OF_TIME, MISSED_GOAL = range(6)
 
 # Shapes that only touch do not overlap, however their sums of centimetres were rounded.
 TOUCH_M = 1e-7
 STUCK_M, STUCK_S = 0.3, 20  # A steering vehicle that stays this near one spot for this long is stuck.
+AT_REST_M_S = 0.02
 BEHIND_S = 12.0  # The time over which a car's place is averaged, to say where it has come from.
 TURNED_BACK = -0.2  # The cosine of a heading a little past straight across.
 
@@ -23,6 +24,7 @@ class Outcome(IntEnum):
     OBSTACLE = HIT_OBSTACLE
     GOAL = REACHED_GOAL
     TIME = OUT_OF_TIME
+    MISSED = MISSED_GOAL  # It stopped for a goal, and was not there.
 
 
 # What a scenario fixes. Each kind of vehicle and course reads only its own fields.
@@ -42,7 +44,7 @@ CAR = record(
     uint64="stream",
     int64="seed",
     int32="fresh outcome tick step passed stretch plan stuck",
-    float32=" ".join(["speed_factor act_delay_s", *SENSOR_SPANS, *MOTOR_SPANS]),
+    float32=" ".join(["speed_factor turn_factor act_delay_s", *SENSOR_SPANS, *MOTOR_SPANS]),
 )
 
 # A box, or a post of radius `half_width`.
@@ -54,9 +56,9 @@ FLIGHT = record(float64="x y dx dy per_x per_y limit t sine hit_t hit_sine", int
 # Rows of the facts, which are (fact, tick, car). Reward terms see the pose only in ROS's frame.
 FACTS = (
     *("happened", "crashed", "passed", "passes", "progress_m", "outward_m", "speed_m_s", "turn_deg_s"),
-    *("hits", "nearest_m", "gap_m", "_x", "_y", "_heading"),
+    *("hits", "nearest_m", "gap_m", "way_m", "_x", "_y", "_heading"),
 )
-HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, OUTWARD, SPEED, TURN, HITS, NEAREST, GAP, POSE, *_ = range(len(FACTS))
+HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, OUTWARD, SPEED, TURN, HITS, NEAREST, GAP, WAY, POSE, *_ = range(len(FACTS))
 
 # Rows of the lanes, which are (lane, car): copies of what the ray loops need, laid out so that they vectorise.
 LANES = 10

@@ -148,7 +148,9 @@ def _train_and_score(job: Job, config: Config) -> tuple[Trial, bytes]:
     trial = Trial(
         *(job.seed, score.passed_mean, score.success_rate),
         outcomes={
-            end.name.lower(): float(np.mean(played["outcome"] == end)) for end in Outcome if end != Outcome.DRIVING
+            end.name.lower(): float(np.mean(played["outcome"] == end))
+            for end in Outcome
+            if end != Outcome.DRIVING and (config.goal or end != Outcome.MISSED)
         },
         curves=curves_of(dict(zip(session.trainer.columns, session.trainer.log.T, strict=True))),
         checks={name: [getattr(one, name) for one in session.checks] for name in ("update", "episodes", "passed_mean")},

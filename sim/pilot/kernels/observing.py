@@ -1,4 +1,4 @@
-"""Taking a scan, and making from it the network's inputs `points`, `motion` and `travel`."""
+"""Taking a scan, and making from it the network's inputs `points`, `motion`, `travel` and `goal`."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array, Floats, Record
 from ...jit import inline
-from ..records import FULL, LIFE, MEASURED, SIGNED_FULL, UNKNOWN, YAW, X, Y
+from ..records import FULL, LEFT_MM, LIFE, MEASURED, ROUTED, SIGNED_FULL, UNKNOWN, YAW, X, Y
 from . import plausibility
 from .geometry import advance, along, aside, cosine, follow, sine, yaw_of
 from .points import move, take_scan
@@ -76,6 +76,14 @@ def _average_travel(rules: Record, forward: int, yaw: int, spans: Array, means: 
 
 
 @inline
+def _show_goal(rules: Record, aim: Array, goal: Floats) -> None:
+    for k in range(0, LEFT_MM, 2):
+        length = max(int(math.sqrt(aim[k + X] * aim[k + X] + aim[k + Y] * aim[k + Y])), 1)
+        goal[k + X], goal[k + Y] = _share(aim[k + X], length) / SIGNED_FULL, _share(aim[k + Y], length) / SIGNED_FULL
+    goal[LEFT_MM], goal[ROUTED] = _share(max(rules.goal_mm - aim[LEFT_MM], 0), rules.goal_mm) / SIGNED_FULL, aim[ROUTED]
+
+
+@inline
 def observe(
     all_rules: Array,
     beams: Array,
@@ -88,6 +96,7 @@ def observe(
     points: Array,
     scratch: Array,
     steps: Array,
+    aims: Array,
     scans: Floats,
     unknown_for: Array,
     obs: Floats,
@@ -113,3 +122,5 @@ def observe(
             _sense_motion(rules, memory, x, yaw, queues[car, 0], obs[car, rules.motion_at :])
         if rules.has_travel:
             _average_travel(rules, x, yaw, spans, means[car], obs[car, rules.travel_at :])
+        if rules.has_goal:
+            _show_goal(rules, aims[car], obs[car, rules.goal_at :])

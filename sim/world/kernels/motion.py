@@ -42,7 +42,7 @@ def _real_motors(world: Record, car: Record, forward: float, turn: float, dt: fl
 
 @inline
 def move(world: Record, car: Record, forward: float, sideways: float, turn: float, dt: float) -> None:
-    speed, rate = forward * car.speed_factor, turn * car.speed_factor
+    speed, rate = forward * car.speed_factor, turn * car.speed_factor * car.turn_factor
     if not world.ideal:
         speed, rate = _real_motors(world, car, speed, rate, dt)
     car.forward = _approach(car.forward, speed, world.accel * dt)

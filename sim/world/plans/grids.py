@@ -1,6 +1,7 @@
 """The plans of one config, in the form that the kernels read, and where an episode starts in them."""
 
 import math
+from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Self, SupportsIndex
 
@@ -12,15 +13,21 @@ from ...errors import InputError
 from ...jit import kernel
 from ...seeds import CHECKS_FROM, TRAINING_FROM
 from ..kernels.chance import episode_shares
+from .clutter import clutter
 from .furnishing import furnish, shape_of
 from .homes import homes
 from .maps import Frame, read_map
 
 if TYPE_CHECKING:
     from .floors import Floor
+    from .goals import Goals
 
 MOST_PLANS = 256  # For each of users, checks and training.
-MOST_CELLS = {"open": 2**25, "home": 2**26}  # In all the plans of one of those, so large rooms come in fewer.
+MOST_CELLS = {
+    "open": 2**25,
+    "home": 2**26,
+    "clutter": 2**26,
+}  # In all the plans of one of those, so large rooms come in fewer.
 STARTS = 256  # In each plan.
 ELBOW_ROOM_M = 0.4  # Around a vehicle at its start, where the floor has that much.
 CONNECTED_SHARE = 0.8  # Of the places in a home where the vehicle fits, it can get to this many.
@@ -53,6 +60,7 @@ class OccupancyGrids:
         self.squares: Array = np.zeros((count, 4, *shape), np.uint8)
         self._starts = np.zeros((count, STARTS, 2))
         self._ready = np.zeros(count, bool)
+        self._centres: dict[int, Array] = {}
         self._mapped: Floor | None = None
         if drawn:
             clearance = _clearance(drawn.floor)
@@ -77,6 +85,19 @@ class OccupancyGrids:
         """What the vehicle can get to in a plan: the map, or one that `starts` has given."""
         return self._mapped or self._find_floor(self.clearance[plan])
 
+    def reachable(self, plan: int) -> Bools:
+        """The cells of `floor` that the vehicle's centre can be in, for a config with a goal."""
+        return np.unpackbits(self._centres[plan], axis=1, count=self.clearance.shape[2]).view(bool)
+
+    @cached_property
+    def goals(self) -> "Goals":
+        from .goals import Goals
+
+        return Goals(self._config, self)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "goals"}  # They are made again.
+
     def __deepcopy__(self, _: object) -> Self:
         return self  # A plan never changes once it is made.
 
@@ -86,7 +107,13 @@ class OccupancyGrids:
 
     def _generate(self, generator: np.random.Generator) -> tuple[Array, "Floor"]:
         room, vehicle = self._room, self._vehicle
-        for free in homes(room, vehicle, generator) if room.layout == "home" else [furnish(room, vehicle, generator)]:
+        if room.layout == "home":
+            attempts = homes(room, vehicle, generator)
+        else:
+            attempts = iter(
+                [clutter(room, generator) if room.layout == "clutter" else furnish(room, vehicle, generator)]
+            )
+        for free in attempts:
             clearance = _clearance(free)
             if fits := np.count_nonzero(clearance > self._needed):
                 floor = self._find_floor(clearance)
@@ -101,6 +128,8 @@ class OccupancyGrids:
         self._starts[plan] = (np.column_stack([columns, rows]) + 0.5) * self.cell_m
         self.clearance[plan] = np.minimum(clearance, 255)
         _measure_squares(self.clearance[plan], self.squares[plan])
+        if self._config.goal:
+            self._centres[plan] = np.packbits(floor.centres, axis=1)
         self._ready[plan] = True
 
     def _find_floor(self, clearance: Array) -> "Floor":

@@ -1,0 +1,224 @@
+"""One robot's way to a goal: scan and pose -> planner, if there is one -> guide -> controller -> velocity."""
+
+import cmath
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from raydrive.agent.policy import Policy
+from raydrive.sim.arrays import Doubles, Floats
+from raydrive.sim.config import Room
+from raydrive.sim.errors import InputError
+from raydrive.sim.pilot import Layout
+from raydrive.sim.pilot.guide import Trip
+from raydrive.sim.pilot.records import MEASURED
+
+from .beams import map_beams, spacing_deg
+from .controller import Controller, as_scan
+from .devices import MAX_BEAMS, Rig
+
+if TYPE_CHECKING:
+    from raydrive.sim.routes.grid import Walls
+    from raydrive.sim.routes.planner import Planner
+
+MOST_M = 1e7  # Room for UTM coordinates.
+LIDAR_FROM = 33  # So many beams come from one place, and not from a ring of sensors.
+_TRIPS = tuple(Trip)
+
+
+class Navigator:
+    """Call `go_to`, and then `step` once every `period_s`. Poses and goals are as in ROS: y left, yaw anticlockwise.
+
+    `rig` is the robot's own beams, if they are not the policy's. `walls` is a map to plan on, in the poses' frame.
+    """
+
+    def __init__(
+        self, controller: Controller, *, rig: Rig | None = None, plan: bool = False, walls: "Walls | None" = None
+    ) -> None:
+        controller.policy.require_goal()
+        assert controller.pilot.guide and controller.pilot.nearby
+        self.controller, self.period_s, spec = controller, controller.period_s, controller.spec
+        self._guide, self._nearby = controller.pilot.guide, controller.pilot.nearby
+        self._beams, self._count = rig and map_beams(rig, spec), rig.channels if rig else spec.sensors.count
+        self._plans_on_rig = bool(rig and rig.mount_m)
+        self.planner: Planner | None = None
+        if plan or walls:
+            from raydrive.sim.routes import planner
+
+            planner.load_kernels(spec)
+            self.planner = planner.Planner(spec, _layout(rig, spec.sensors) if rig and rig.mount_m else None, walls)
+        self._poses, self._courses = np.zeros((1, 3)), self._guide.no_courses.copy()
+        self._guide.locate(self._poses, self._courses)  # The first call is slow, and must not fall on the first scan.
+        self.goals: list[tuple[float, float]] = []  # The present one, and those after it.
+        self.reached = 0
+        self.reset()
+
+    @classmethod
+    def load(
+        cls,
+        policy: str | Path | Policy,
+        *,
+        angles_deg: Sequence[float] | None = None,
+        plan: bool = False,
+        mount_m: tuple[float, float] | None = None,
+        min_range_m: float | None = None,
+        map: str | Path | None = None,
+        cell_m: float | None = None,
+    ) -> Self:
+        """`angles_deg` are the beams', clockwise from ahead. A lidar stands at `mount_m`, x ahead and y left, or else
+        where the policy's sensors do. With `map`, it plans from that, and the poses must be in the map's frame.
+        """
+        loaded = Policy.load(policy)
+        loaded.require_goal()
+        rig = None if angles_deg is None else _rig(loaded, angles_deg, mount_m, min_range_m)
+        beams = rig and map_beams(rig, loaded.spec)
+        controller = Controller(loaded, min_range_m=getattr(beams, "min_range_m", min_range_m))
+        return cls(controller, rig=rig, plan=plan, walls=None if map is None else read_walls(map, cell_m))
+
+    def go_to(self, x_m: float, y_m: float) -> None:
+        """Make for this place in the frame of the poses, in place of any other."""
+        self.go_through([(x_m, y_m)])
+
+    def go_through(self, goals: Iterable[Sequence[float]]) -> None:
+        """Make for each of these in turn. If one is refused, nothing changes."""
+        checked = [(x, y) for x, y in (_numbers(goal, 2, "A goal is x and y, in metres") for goal in goals)]
+        if not checked:
+            raise InputError("A route needs at least one goal.")
+        before = [self._place if self._located else None, *(complex(*goal) for goal in checked)]
+        if self.planner:
+            for here, goal in zip(before, checked, strict=False):
+                self.planner.check(complex(*goal), here)
+        self.goals, self.reached = checked, 0
+        self._set_out()
+
+    def step(
+        self, ranges_m: ArrayLike, pose: Sequence[float] | None, velocity: Sequence[float] | None = None
+    ) -> tuple[float, float]:
+        """The forward speed and the anticlockwise turn for the motors. They are zero unless `status` is "driving".
+
+        `pose` is (x_m, y_m, yaw_rad), or None to reckon it from the commands. `velocity` is as measured, if it is.
+        """
+        self.controller.observe(self.locate(as_scan(ranges_m, self._count)[0], pose, velocity)[None])
+        self.controller.command()
+        forward_mm_s, _, clockwise_mrad_s = self.controller.velocity
+        return forward_mm_s / 1000, -clockwise_mrad_s / 1000
+
+    def locate(self, scan_m: Floats, pose: Sequence[float] | None, velocity: Sequence[float] | None = None) -> Floats:
+        """The first part of `step`. Returns the scan in the policy's channels, for the controller to observe."""
+        if pose is None:
+            self._reckon()
+        else:
+            self._poses[0] = _numbers(pose, 3, "A pose is x and y in metres, and yaw in radians", finite=False)
+        if velocity is not None:
+            self._nearby.correct(_numbers(velocity, 2, "A velocity is metres and radians a second", finite=False)[0])
+        channels_m = self._beams(scan_m) if self._beams else scan_m
+        x_m, y_m, yaw_rad = self._poses[0].tolist()
+        if self.planner and self.trip is Trip.DRIVING and abs(x_m) + abs(y_m) + abs(yaw_rad) < 3 * MOST_M:
+            self._courses[0] = self.planner.step(
+                scan_m if self._plans_on_rig else channels_m, complex(x_m, y_m), yaw_rad
+            )
+        self._guide.locate(self._poses, self._courses)
+        self._located = True
+        self._nearby.steps[0, MEASURED] &= pose is not None
+        if self.goals and self.trip is Trip.ARRIVED:
+            self.goals, self.reached = self.goals[1:], self.reached + 1
+            self._set_out()
+        return channels_m
+
+    def reset(self) -> None:
+        """Forget the scans, the commands and the last pose, as after a pause. The goals and the grid are kept."""
+        self.controller.reset()
+        self._located = False
+        self._set_out()
+
+    @property
+    def trip(self) -> Trip:
+        trip: int = self._guide.trips.item()
+        return _TRIPS[trip]
+
+    @property
+    def status(self) -> str:
+        """One of "driving", "arrived", "stuck" and "stopped". `why` says more."""
+        return "stopped" if self._guard_words() else self.trip.status
+
+    @property
+    def why(self) -> str:
+        return self._guard_words() or self.trip.words
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """The latest that it was given, or has reckoned."""
+        x_m, y_m, yaw_rad = self._poses[0].tolist()
+        return x_m, y_m, yaw_rad
+
+    @property
+    def route_m(self) -> Doubles:
+        """(points, [x, y]): what is left of the planned route."""
+        route = self.planner.route_m if self.planner and self.goals else np.empty(0, complex)
+        return np.column_stack([route.real, route.imag])
+
+    @property
+    def _place(self) -> complex:
+        return complex(*self.pose[:2])
+
+    def _guard_words(self) -> str | None:
+        if self.trip is not Trip.DRIVING or not self._located:
+            return None
+        if self.controller.pilot.blind[0]:
+            return "too many of the sensors give no readings"
+        return self.controller.fault.words if self.controller.fault else None
+
+    def _set_out(self) -> None:
+        if self.goals:
+            self._guide.go_to(slice(None), complex(*self.goals[0]))
+            if self.planner:
+                self.planner.go_to(complex(*self.goals[0]))
+
+    def _reckon(self) -> None:
+        forward_m, turn_rad = self._nearby.expected_step(0)
+        x_m, y_m, yaw_rad = self.pose
+        moved = cmath.rect(forward_m, yaw_rad + turn_rad / 2)
+        self._poses[0] = x_m + moved.real, y_m + moved.imag, math.remainder(yaw_rad + turn_rad, math.tau)
+
+
+def read_walls(path: str | Path, cell_m: float | None = None) -> "Walls":
+    """A ROS map, or a picture whose pixels are `cell_m` wide."""
+    from raydrive.sim.routes.grid import Walls
+    from raydrive.sim.world.plans.maps import read_map
+
+    if cell_m is not None and not 0.001 <= cell_m <= 1:
+        raise InputError(f"A pixel of a map is from 0.001 to 1 m wide, not {cell_m}.")
+    drawn = read_map(Room(map=str(path), cell_m=cell_m))
+    return Walls(~drawn.floor, drawn.cell_m, complex(*drawn.frame[:2]), drawn.frame.yaw_rad)
+
+
+def _rig(
+    policy: Policy, angles_deg: Sequence[float], mount_m: tuple[float, float] | None, min_range_m: float | None
+) -> Rig:
+    if not 0 < len(angles_deg) <= MAX_BEAMS:
+        raise InputError(f"angles_deg needs from 1 to {MAX_BEAMS:,} beams, not {len(angles_deg):,}.")
+    angles, sensors = tuple(_numbers(angles_deg, len(angles_deg), "angles_deg are degrees")), policy.spec.sensors
+    if mount_m is None and len(angles) >= LIDAR_FROM:
+        right_m, ahead_m = policy.config.sensors.mount_m
+        mount_m = ahead_m, -right_m
+    return Rig(len(angles), angles, min_range_m or sensors.min_range_m, mount_m=mount_m)
+
+
+def _layout(lidar: Rig, sensors: Layout) -> Layout:
+    assert lidar.angles_deg and lidar.mount_m
+    mounts_m = ((-lidar.mount_m[1], lidar.mount_m[0]),) * lidar.channels
+    return Layout(lidar.angles_deg, mounts_m, max(sensors.range_m, 4.0), lidar.min_range_m, spacing_deg(lidar))
+
+
+def _numbers(given: Sequence[float], count: int, what: str, *, finite: bool = True) -> list[float]:
+    try:
+        numbers = [float(number) for number in given]
+    except (TypeError, ValueError, OverflowError):
+        numbers = []
+    if len(numbers) != count or (finite and not all(abs(number) <= MOST_M for number in numbers)):
+        raise InputError(f"{what}, and {str(given)[:80]} is not.")
+    return numbers
