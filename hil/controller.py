@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from raydrive.agent.policy import Policy
+from raydrive.agent.pursuit import pursuit
 from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Fault, Pilot, Reflex, Spec
@@ -43,6 +44,7 @@ class Controller:
     ) -> None:
         self.policy, self.spec, self.period_s = policy, _slowed(policy.spec, refresh_s), policy.spec.period_s
         self.wish: Wish | None = LET_GO if assisted else None
+        self.pursues = False  # With a goal, the pursuit rule may rank the actions in the network's place.
         kind = AssistedPilot if assisted else Pilot
         self.pilot = kind(self.spec, reflex=reflex, min_range_m=min_range_m, reverses=reverses, limits=limits)
         self._q: Floats = np.full((1, self.spec.stop), np.nan, np.float32)
@@ -96,7 +98,9 @@ class Controller:
         self.pilot.observe(scan_m)
         if passed is not None:
             self.pilot.parts["passed"][:] = passed
-        if not self.wish:
+        if self.pursues:
+            self._q[:] = pursuit(self.pilot)
+        elif not self.wish:
             self.policy.session.run_with_iobinding(self._binding)
 
     def command(self, *, halt: bool = False) -> int:

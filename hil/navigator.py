@@ -68,15 +68,18 @@ class Navigator:
         min_range_m: float | None = None,
         map: str | Path | None = None,
         cell_m: float | None = None,
+        pursue: bool = False,
     ) -> Self:
         """`angles_deg` are the beams', clockwise from ahead. A lidar stands at `mount_m`, x ahead and y left, or else
         where the policy's sensors do. With `map`, it plans from that, and the poses must be in the map's frame.
+        With `pursue`, the pursuit rule drives in the network's place.
         """
         loaded = Policy.load(policy)
         loaded.require_goal()
         rig = None if angles_deg is None else _rig(loaded, angles_deg, mount_m, min_range_m)
         beams = rig and map_beams(rig, loaded.spec)
         controller = Controller(loaded, min_range_m=getattr(beams, "min_range_m", min_range_m))
+        controller.pursues = pursue
         return cls(controller, rig=rig, plan=plan, walls=None if map is None else read_walls(map, cell_m))
 
     def go_to(self, x_m: float, y_m: float) -> None:

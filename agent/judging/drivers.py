@@ -11,6 +11,8 @@ from raydrive.sim.pilot import Choices
 from raydrive.sim.pilot.actions import HOLD
 from raydrive.sim.world.kernels.chance import episode_shares
 
+from ..pursuit import pursuit
+
 Driver = Callable[[Fleet], Choices]
 
 
@@ -20,6 +22,10 @@ class QFunction(Protocol):
 
 def greedy(policy: QFunction) -> Driver:
     return lambda fleet: policy.q_values(fleet.obs)
+
+
+def pursuer(fleet: Fleet) -> Floats:
+    return pursuit(fleet.pilot)
 
 
 def idle(fleet: Fleet) -> Ints:

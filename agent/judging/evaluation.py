@@ -17,7 +17,6 @@ from raydrive.sim.world import Outcome
 from ..policy import Policy
 from . import drivers
 from .avoider import avoider
-from .pursuit import pursuit
 from .rollout import Episodes, drive, filtered_share, mean_speed, merit
 from .sketch import Thresholds, bump_and_turn
 
@@ -112,7 +111,12 @@ def baselines(
         scripts = {"planner": True, "beeline": False}
         return {
             name: Score.of(
-                drive(with_overrides(config, {"goal.plan": plans}), pursuit, seeds[:SCRIPT_EPISODES], reflex=reflex),
+                drive(
+                    with_overrides(config, {"goal.plan": plans}),
+                    drivers.pursuer,
+                    seeds[:SCRIPT_EPISODES],
+                    reflex=reflex,
+                ),
                 config,
             )
             for name, plans in scripts.items()
