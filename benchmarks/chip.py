@@ -1,7 +1,8 @@
 """The `classic` policy on emulated chips: beside emlearn, and driving a whole episode on each.
+Then two steering policies on an Uno.
 
-Run: python benchmarks/chip.py [--scans N] [--only emlearn|episodes]
-It needs emlearn, and the toolchains that tests/chip needs.
+Run: python benchmarks/chip.py [--scans N] [--only emlearn|episodes|steering]
+It needs the toolchains that tests/chip needs, and for its first part emlearn.
 
 Every image is the whole processor-in-the-loop firmware, and for emlearn only the network's source file is swapped. Each
 gets the same scans and times itself, so load on this computer changes nothing. The Uno is built with Arduino's flags.

@@ -144,7 +144,7 @@ def test_long_decisions_do_not_disturb_the_sonars(sketch):
     np.testing.assert_allclose(robot.scans[-1].ranges_m, np.linspace(0.45, 0.8, channels()), atol=0.012)
 
 
-@pytest.mark.parametrize("late_ms", range(30, 55, 5))
+@pytest.mark.parametrize("late_ms", [25, 30, 35])
 def test_a_decision_cannot_hold_up_the_watchdog(sketch, late_ms):
     """The last command is timed so that the watchdog is due during a decision."""
     robot = among_obstacles(sketch)

@@ -32,10 +32,12 @@ void chip_watch(uint8_t pin) {
     *digitalPinToPCICR(number) |= bit(digitalPinToPCICRbit(number));
 }
 
+#ifdef RD_SENSORS
 ISR(TIMER0_COMPA_vect) { on_tick(); }
 ISR(PCINT0_vect) { on_edge(); }
 ISR(PCINT1_vect, ISR_ALIASOF(PCINT0_vect));
 ISR(PCINT2_vect, ISR_ALIASOF(PCINT0_vect));
+#endif
 
 #ifdef RD_XSHUT_PINS
 #include <Wire.h>
