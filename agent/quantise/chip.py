@@ -89,6 +89,13 @@ class Decisions(NamedTuple):
     velocity: Shorts  # (cars, 3)
 
 
+def leads_of(pilot: Pilot) -> Shorts:
+    """For each car, what its guide has told the pilot, as the C's `rdp_lead`. With no guide, the rows are empty."""
+    if not (pilot.guide and pilot.nearby):
+        return np.empty((len(pilot.obs), 0), np.int16)
+    return np.column_stack([pilot.nearby.steps, pilot.nearby.aims, ~pilot.guide.halted])
+
+
 class Reference:
     """The shared pilot, fed whole millimetres, in front of the chip's network. Over a batch of cars."""
 
@@ -97,14 +104,18 @@ class Reference:
         min_range_m = None if min_mm is None else min_mm / 1000
         self.pilot = Pilot(chip.spec, cars, reflex=reflex, min_range_m=min_range_m, limits=chip.limits)
 
-    def observe(self, scan_mm: Array) -> Floats:
+    def observe(self, scan_mm: Array, leads: Shorts | None = None) -> Floats:
+        guide, nearby = self.pilot.guide, self.pilot.nearby
+        if guide and nearby and leads is not None:
+            nearby.steps[:], nearby.aims[:], going = np.hsplit(leads, [nearby.steps.shape[1], -1])
+            guide.halted[:] = going[:, 0] == 0
         scan_m = np.where(scan_mm < self.chip.range_mm, scan_mm / 1000, np.inf).astype(np.float32)
         scan_m[scan_mm == UNKNOWN_MM] = np.nan
         return self.pilot.observe(scan_m)
 
-    def decide(self, scan_mm: Array) -> Decisions:
-        """Take a (cars, channels) scan."""
-        scores = self.chip.network.q_values(self.observe(scan_mm))
+    def decide(self, scan_mm: Array, leads: Shorts | None = None) -> Decisions:
+        """Take a (cars, channels) scan. A policy with a goal also needs `leads`, or `pilot.guide` to be kept told."""
+        scores = self.chip.network.q_values(self.observe(scan_mm, leads))
         return Decisions(scores, *self.pilot.command(scores))
 
 

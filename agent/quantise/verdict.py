@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raydrive.sim.arrays import Array
+from raydrive.sim.config import with_overrides
 from raydrive.sim.seeds import evaluation_seeds
 
 from ..judging import Episodes, Score, drive, greedy
@@ -24,8 +25,10 @@ class Verdict:
 
 
 def judge(policy: Policy, exported: QFunction, episodes: int = 1000, seed: int = 0) -> Verdict:
-    """Let both drive the same unseen episodes."""
+    """Let both drive the same unseen episodes. A chip has no planner, so neither has one here."""
     config, seeds = policy.config, evaluation_seeds(seed, episodes)
+    if config.goal:
+        config = with_overrides(config, {"goal.plan": False})
     before, after = (drive(config, greedy(driver), seeds, spec=policy.spec) for driver in (policy, exported))
     return Verdict(Score.of(before, config), Score.of(after, config), find_damage(before, after))
 

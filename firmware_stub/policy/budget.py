@@ -11,6 +11,7 @@ from .tables import Tables
 # and a Cortex-M0's, rounded up. A test holds them to what the compilers report.
 CODE_BYTES = {False: 2700, True: 4900}
 NEARBY_CODE_BYTES = 11_100
+GOAL_CODE_BYTES, GOAL_STATE_BYTES = 2400, 58
 FRAME_BYTES, CORTEX_EXTRA_BYTES = 160, 200
 AVR_WEIGHT_US = {False: 1.2, True: 15.0}
 AVR_POINT_US = 250.0  # To move one, and to try the actions against it.
@@ -33,6 +34,8 @@ class Budget:
             code += NEARBY_CODE_BYTES
             state += 52 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
             scratch = max(scratch, 40 + 4 * spec.guard.points, 2 * channels + 4 * spec.observation.points)
+        if pilot.guide:
+            code, state = code + GOAL_CODE_BYTES, state + GOAL_STATE_BYTES
         stack = scratch + 2 * channels + FRAME_BYTES
         decision_us = AVR_WEIGHT_US[float32] * tables["weights"].size + AVR_POINT_US * spec.guard.points * spec.steers
         return cls(

@@ -6,7 +6,7 @@ import numpy as np
 
 from raydrive.agent.dqn import Network
 from raydrive.agent.judging import greedy
-from raydrive.agent.quantise import ChipPolicy, Reference
+from raydrive.agent.quantise import ChipPolicy, Reference, leads_of
 from raydrive.agent.quantise.integers import InputScale
 from raydrive.hil.protocol.codec import centidegrees
 from raydrive.sim.arrays import Array
@@ -91,32 +91,35 @@ def _nearby(pilot: Pilot) -> Tables:
 
 
 def _checks(chip: ChipPolicy) -> Tables:
-    scans = _busy_scans(chip)
+    scans, leads = _busy_scans(chip)
     scans[0] = UNKNOWN_MM  # The guard must stop,
     scans[3, 0] = UNKNOWN_MM  # a channel must be held,
     scans[5:, -1] = round(1000 * chip.spec.sensors.min_range_m)
     scans[6:, -1] = 0  # and one must stay near.
     reference = Reference(chip)
     scores, decisions = [], []
-    for scan in scans:
-        decided = reference.decide(scan[None])
+    for scan, lead in zip(scans, leads, strict=True):
+        decided = reference.decide(scan[None], lead[None])
         scores.append(decided.scores[0])
         decisions.append([decided.scores.argmax(), decided.actions[0], *decided.velocity[0]])
     return {
         "check_ranges": scans,
         "check_scores": np.array(scores, np.float32 if chip.float32 else np.int32),
         "check_decisions": np.array(decisions, np.int16),
-    }
+    } | ({"check_leads": leads} if leads.size else {})
 
 
-def _busy_scans(chip: ChipPolicy, cars: int = 16, steps: int = 100) -> Array:
-    """Consecutive scans from a real episode, with as much in view as can be found."""
+def _busy_scans(chip: ChipPolicy, cars: int = 16, steps: int = 100) -> tuple[Array, Array]:
+    """Consecutive scans and their leads from a real episode, with as much in view as can be found."""
     fleet, driver = Fleet(chip.policy.config, cars, spec=chip.policy.spec), greedy(chip.policy)
     fleet.reset(checking_seeds(0, cars))
     scans = np.empty((cars, steps, chip.spec.sensors.count), np.uint16)
+    leads = np.empty((cars, steps, leads_of(fleet.pilot).shape[1]), np.int16)
     for step in range(steps):
         fleet.step(driver(fleet))
-        scans[:, step] = to_millimetres(fleet.simulator.scan)
-    windows = scans[:, steps % CHECKS :].reshape(-1, CHECKS, scans.shape[2])
-    busiest: Array = windows[(windows < chip.range_mm).sum(axis=(1, 2)).argmax()]
-    return busiest
+        scans[:, step], leads[:, step] = to_millimetres(fleet.simulator.scan), leads_of(fleet.pilot)
+    windows = cars * (steps // CHECKS), CHECKS
+    scans, leads = (each[:, steps % CHECKS :].reshape(*windows, each.shape[2]) for each in (scans, leads))
+    going = leads[..., -1:].all(axis=(1, 2))
+    busiest = (going * (scans < chip.range_mm).sum(axis=(1, 2))).argmax()
+    return scans[busiest], leads[busiest]

@@ -61,11 +61,11 @@ class Guide:
         self.records: Array = np.zeros(cars, _GUIDE)
         self.trips: Array = self.records["trip"]
         self.halted: Bools = np.ones(cars, bool)
-        self._nearby, self._limits = nearby, np.zeros(1, _LIMITS)
+        self._nearby, self.limits = nearby, np.zeros(1, _LIMITS)
         self.no_courses: Array = np.full((cars, 3), NO_COURSE, complex)
         step_m, _, step_rad = np.abs(spec.table.velocity).max(axis=(0, 1)) / 1000 * spec.period_s
         patience, stale = spec.goal.patience_s / spec.period_s, STALE_S / spec.period_s
-        self._limits[0] = nearby.tables.unit_m, spec.goal.within_m, patience, stale, step_m, step_rad
+        self.limits[0] = nearby.tables.unit_m, spec.goal.within_m, patience, stale, step_m, step_rad
 
     def go_to(self, cars: Ints | slice, goals: Array | complex) -> None:
         guides = self.records
@@ -82,7 +82,7 @@ class Guide:
         Those are NO_COURSE with no planner, nan while it has no route yet, and inf if it has found that there is none.
         """
         nearby = self._nearby
-        _locate(self._limits, self.records, poses, courses, nearby.queues, nearby.steps, nearby.aims, self.halted)
+        _locate(self.limits, self.records, poses, courses, nearby.queues, nearby.steps, nearby.aims, self.halted)
 
 
 @inline

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from raydrive.agent.quantise import Reference, for_chip
+from raydrive.agent.quantise import Reference, for_chip, leads_of
 from raydrive.sim.config import Observation, with_overrides
+from raydrive.sim.fleet import Fleet
 from raydrive.sim.millimetres import CLEAR_MM, UNKNOWN_MM, to_millimetres
 from raydrive.sim.pilot import STOP
 from raydrive.sim.world import Simulator
@@ -52,9 +53,9 @@ def faulty_episodes(chip, cars, steps):
     return np.stack(scans, axis=1)
 
 
-def expected(chip, scans, min_mm, reflex):
+def expected(chip, scans, min_mm, reflex, leads=None):
     reference = Reference(chip, len(scans), reflex=reflex, min_mm=min_mm)
-    steps = [reference.decide(scan) for scan in scans.swapaxes(0, 1)]
+    steps = [reference.decide(scans[:, k], None if leads is None else leads[:, k]) for k in range(scans.shape[1])]
     scores, actions, velocity = (np.stack(part, axis=1) for part in zip(*steps, strict=True))
     return scores, np.dstack([actions, velocity])
 
@@ -97,6 +98,28 @@ def test_c_matches_for_any_shape_and_on_every_threshold(preset, overrides, hidde
     driven = faulty_episodes(chip, cars=30, steps=300)
     for found, wanted in zip(policy.replay(driven, min_mm, True), expected(chip, driven, min_mm, True), strict=True):
         assert np.array_equal(found, wanted)
+
+
+@pytest.mark.parametrize("name", ["goto", "jackal"])
+def test_c_matches_exactly_given_the_same_steps_and_aims(name, tmp_path):
+    chip, generator, cars = chip_of(name), np.random.default_rng(2), 24
+    config = with_overrides(chip.policy.config, {"goal.guided_share": 0.5, "sensors.unknown_share": [0.0, 0.2]})
+    fleet, seen = Fleet(config, cars), []
+    fleet.reset(np.arange(cars))
+    for step in range(1, 300):
+        seen.append((to_millimetres(fleet.simulator.scan), leads_of(fleet.pilot)))
+        ended = np.flatnonzero(fleet.simulator.done)
+        fleet.step(chip.network.q_values(fleet.obs), ended, ended + step * cars)
+    scans, leads = (np.stack(part, axis=1) for part in zip(*seen, strict=True))
+    most = np.array([16_000, 16_000, 32_000, 1, *[30_000] * 5, 1, 1])  # Four cars get anything that a guide may say.
+    wild = generator.integers(-most * [1, 1, 1, 0, 1, 1, 1, 1, 0, 0, 0], most + 1, leads[:4].shape)
+    leads[:4] = wild >> generator.integers(0, 15, wild.shape) * (most > 1)
+    policy, min_mm = compiled(chip, tmp_path), round(1000 * chip.spec.sensors.min_range_m)
+    scores, decisions = policy.replay(scans, min_mm, True, leads)
+    expected_scores, expected_decisions = expected(chip, scans, min_mm, True, leads)
+    assert np.array_equal(scores, expected_scores) and np.array_equal(decisions, expected_decisions)
+    assert policy.self_check()
+    assert not decisions[leads[..., -1] == 0][:, 1:].any() and decisions[4:, :, 1].mean() > 50
 
 
 def test_the_runtime_knows_every_part_of_an_observation():

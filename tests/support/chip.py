@@ -87,10 +87,11 @@ class CompiledPolicy:
     def self_check(self):
         return bool(self._library.self_check())
 
-    def replay(self, scans_mm, min_mm, reflex):
+    def replay(self, scans_mm, min_mm, reflex, leads=()):
         """For each car and step: the scores, and the action with its velocity."""
         scans_mm = np.ascontiguousarray(scans_mm, np.uint16)
         cars, steps, _ = scans_mm.shape
         scores, decisions = np.zeros((cars, steps, self._library.actions())), np.zeros((cars, steps, 4), np.int16)
-        self._library.replay(scans_mm.ctypes, cars, steps, min_mm, int(reflex), scores.ctypes, decisions.ctypes)
+        given = scans_mm.ctypes, np.ascontiguousarray(leads, np.int16).ctypes
+        self._library.replay(*given, cars, steps, min_mm, int(reflex), scores.ctypes, decisions.ctypes)
         return scores, decisions

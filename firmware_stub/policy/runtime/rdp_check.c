@@ -12,6 +12,11 @@ bool rdp_self_check(rdp_pilot *pilot) {
         for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
             ranges_mm[channel] = rdp_read_u16(&rdp_check_ranges[check][channel]);
         }
+#if RDP_HAS_GOAL
+        for (uint8_t field = 0; field < RDP_LEAD_FIELDS; field++) {
+            ((int16_t *)&pilot->lead)[field] = rdp_read_i16(&rdp_check_leads[check][field]);
+        }
+#endif
         rdp_observe(pilot, ranges_mm);
         const uint8_t choice = rdp_choose(pilot->inputs, pilot->scores);
         /* Float rounding may break a near tie the other way, so the replay goes on with the reference's scores. */

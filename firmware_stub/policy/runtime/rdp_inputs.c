@@ -1,4 +1,4 @@
-/* The network's inputs `points`, `motion` and `travel`. */
+/* The network's inputs `points`, `motion`, `travel` and `goal`. */
 #include "rdp_nearby.h"
 
 #if RDP_STEERS
@@ -12,24 +12,21 @@
 #define SIGNED_LEVEL(whole) ((rdp_level)((whole) + 128))
 #endif
 
-static inline int32_t divide(int32_t value, int32_t by) {
-    const int32_t whole = (rdp_most(value, -value) + (by >> 1)) / by;
-    return value > 0 ? whole : -whole;
-}
-
 static inline int16_t share(int32_t value, int32_t top) {
-    return (int16_t)rdp_least(rdp_most(divide(SIGNED_FULL * value, top), -SIGNED_FULL), SIGNED_FULL);
+    return (int16_t)rdp_least(rdp_most(rdp_divide(SIGNED_FULL * value, top), -SIGNED_FULL), SIGNED_FULL);
 }
 
-#if RDP_SECTORS
+#if RDP_SECTORS || RDP_HAS_GOAL
 static uint16_t root(uint32_t square) {
     uint16_t found = 0;
-    for (uint16_t bit = 1u << 13; bit; bit >>= 1) {
+    for (uint16_t bit = 1u << (RDP_HAS_GOAL ? 15 : 13); bit; bit >>= 1) {
         if ((uint32_t)(uint16_t)(found | bit) * (uint16_t)(found | bit) <= square) found |= bit;
     }
     return found;
 }
+#endif
 
+#if RDP_SECTORS
 static uint16_t sector_of(int16_t x, int16_t y) {
     uint16_t low = 0, high = RDP_SECTORS / 2;
     while (low < high) {
@@ -63,12 +60,12 @@ static void pool(const rdp_nearby *nearby, rdp_level *pooled) {
 #if RDP_HAS_MOTION
 static void sense_motion(rdp_nearby *nearby, rdp_step moved, rdp_level *motion) {
     const int16_t turning = share(moved.yaw, RDP_TOP_TURN);
-    nearby->mean_turn = (int16_t)(nearby->mean_turn + divide(16 * turning - nearby->mean_turn, 16));
+    nearby->mean_turn = (int16_t)(nearby->mean_turn + rdp_divide(16 * turning - nearby->mean_turn, 16));
     motion[0] = SIGNED_LEVEL(share(moved.x, RDP_TOP));
     motion[1] = SIGNED_LEVEL(turning);
     motion[2] = SIGNED_LEVEL(share(nearby->queue[0].forward, RDP_TOP));
     motion[3] = SIGNED_LEVEL(share(rdp_yaw(nearby->queue[0]), RDP_TOP_TURN));
-    motion[4] = SIGNED_LEVEL(divide(nearby->mean_turn, 16));
+    motion[4] = SIGNED_LEVEL(rdp_divide(nearby->mean_turn, 16));
 }
 #endif
 
@@ -80,11 +77,26 @@ static void average_travel(rdp_nearby *nearby, rdp_step moved, rdp_level *travel
         int16_t *mean = nearby->means[k];
         const int16_t span = rdp_read_i16(rdp_spans + k);
         rdp_turn_to(direction, mean, mean + 1);
-        mean[0] = (int16_t)(mean[0] + divide(speed - mean[0], span));
-        mean[1] = (int16_t)(mean[1] - divide(mean[1], span));
+        mean[0] = (int16_t)(mean[0] + rdp_divide(speed - mean[0], span));
+        mean[1] = (int16_t)(mean[1] - rdp_divide(mean[1], span));
         *travel++ = SIGNED_LEVEL(share(mean[0], 128 * SIGNED_FULL));
         *travel++ = SIGNED_LEVEL(share(mean[1], 128 * SIGNED_FULL));
     }
+}
+#endif
+
+#if RDP_HAS_GOAL
+uint16_t rdp_length_of(int16_t x, int16_t y) { return root((uint32_t)rdp_square(x) + (uint32_t)rdp_square(y)); }
+
+void rdp_show_goal(const rdp_lead *lead, rdp_level *goal) {
+    for (uint8_t k = 0; k < 2; k++) {
+        const int16_t *aim = lead->aims[k];
+        const int32_t length = rdp_most(rdp_length_of(aim[0], aim[1]), 1);
+        *goal++ = SIGNED_LEVEL(share(aim[0], length));
+        *goal++ = SIGNED_LEVEL(share(aim[1], length));
+    }
+    *goal++ = SIGNED_LEVEL(share(rdp_most((int32_t)RDP_GOAL_MM - lead->left_mm, 0), RDP_GOAL_MM));
+    *goal = SIGNED_LEVEL(lead->routed ? SIGNED_FULL : 0);
 }
 #endif
 

@@ -28,6 +28,12 @@ static inline int16_t rdp_size(int16_t value) { return (int16_t)(value < 0 ? -va
 static inline int32_t rdp_square(int16_t value) { return (int32_t)value * value; }
 static inline int32_t rdp_length(uint16_t distance_mm) { return (int32_t)((uint32_t)distance_mm * RDP_GAIN >> 8); }
 
+/* To the nearest, and alike on both sides of zero. */
+static inline int32_t rdp_divide(int32_t value, int32_t by) {
+    const int32_t whole = (rdp_most(value, -value) + (by >> 1)) / by;
+    return value > 0 ? whole : -whole;
+}
+
 /* rdp_geometry.c */
 rdp_direction rdp_direction_of(uint16_t angle);
 int16_t rdp_along(int16_t x, int16_t y, int16_t cos, int16_t sin);
@@ -43,6 +49,10 @@ void rdp_move_points(rdp_nearby *nearby, rdp_step moved);
 void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm);
 void rdp_take_scan(rdp_nearby *nearby, const uint16_t *readings_mm, uint16_t min_mm);
 void rdp_fill_inputs(rdp_nearby *nearby, rdp_step moved, rdp_level *inputs);
+#if RDP_HAS_GOAL
+uint16_t rdp_length_of(int16_t x, int16_t y);
+void rdp_show_goal(const rdp_lead *lead, rdp_level *goal);
+#endif
 
 /* The row of rdp_moves to carry out, given where the present gear's begin. */
 uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first, uint16_t min_mm, uint8_t *did);

@@ -69,7 +69,12 @@ static void observe_nearby(rdp_pilot *pilot) {
     rdp_pose pose = {0, 0, 0};
     nearby->motors = rdp_follow(nearby->motors, nearby->queue[RDP_DELAY]);
     rdp_advance(&pose, nearby->motors);
-    const rdp_step moved = {pose.x, pose.y, rdp_yaw(nearby->motors)};
+    rdp_step moved = {pose.x, pose.y, rdp_yaw(nearby->motors)};
+#if RDP_HAS_GOAL
+    const rdp_lead *lead = &pilot->lead;
+    if (lead->measured) moved = (rdp_step){lead->x, lead->y, lead->yaw};
+    rdp_show_goal(lead, pilot->inputs + RDP_GOAL_AT);
+#endif
     rdp_move_points(nearby, moved);
     rdp_check_motion(nearby, readings_mm);
     if (pilot->reflex || RDP_SECTORS) rdp_take_scan(nearby, readings_mm, pilot->min_mm);
@@ -99,6 +104,10 @@ rdp_decision rdp_command(rdp_pilot *pilot, uint8_t choice) {
     rdp_decision decision;
     decision.reflex = RDP_FOLLOWED;
     if (pilot->blind || choice > RDP_STOP) choice = RDP_STOP;
+#if RDP_HAS_GOAL
+    if (!pilot->lead.going) choice = RDP_STOP;
+    pilot->lead.going = pilot->lead.measured = false; /* A caller who leaves out rdp_locate gets a stop. */
+#endif
 #if RDP_STEERS
     rdp_nearby *nearby = &pilot->nearby;
     if (nearby->fault) choice = RDP_STOP;

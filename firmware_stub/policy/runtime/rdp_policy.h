@@ -4,6 +4,8 @@
  *     if (!rdp_self_check(&pilot)) halt();
  *     rdp_start(&pilot, RDP_MIN_RANGE_MM, true);
  *     every RDP_PERIOD_US: decision = rdp_decide(&pilot, ranges_mm);
+ *
+ * A policy with RDP_HAS_GOAL stands still until it has had rdp_go_to, and needs rdp_locate before each decision.
  */
 #ifndef RDP_POLICY_H
 #define RDP_POLICY_H
@@ -74,6 +76,34 @@ typedef struct {
 } rdp_nearby;
 #endif
 
+#if RDP_HAS_GOAL
+/* The first four are statuses. The last two are reasons to have stopped: odometry that stood still, or that jumped. */
+enum { RDP_STOPPED, RDP_DRIVING, RDP_ARRIVED, RDP_STUCK, RDP_STALE, RDP_JUMPED };
+
+/* A pose, as in ROS: y is to the left of x, and yaw is anticlockwise, with 65,536 steps to a turn. */
+typedef struct {
+    int32_t x_um, y_um;
+    uint16_t yaw;
+} rdp_place;
+
+/* What the pilot is told before a scan, which holds for one decision. rdp_locate fills it in, or a planner may. */
+typedef struct {
+    int16_t x, y, yaw, measured; /* The step since the last scan, ahead, right and clockwise. See RDP_UM_PER_16. */
+    int16_t aims[2][2];          /* The directions, ahead and right, of a nearer and a further point to make for. */
+    int16_t left_mm, routed;     /* The way to the goal, and 1 if those points lie on a route. */
+    int16_t going;               /* Without it, the decision is a stop. */
+} rdp_lead;
+
+typedef struct {
+    rdp_place place; /* The latest that was given or reckoned. */
+    int32_t goal_x_um, goal_y_um;
+    uint32_t least_um, idle; /* The least way left so far, and the periods since. */
+    int32_t staleness;
+    uint8_t still, trip;
+    bool located;
+} rdp_guide;
+#endif
+
 typedef struct {
     rdp_score scores[RDP_ACTIONS]; /* Of the last decision. */
     rdp_level inputs[RDP_INPUTS];
@@ -81,6 +111,10 @@ typedef struct {
     uint16_t unknown_for[RDP_CHANNELS]; /* In scans. Above RDP_HOLD_SCANS, the channel is dead. */
 #if RDP_STEERS
     rdp_nearby nearby;
+#endif
+#if RDP_HAS_GOAL
+    rdp_lead lead;
+    rdp_guide guide;
 #endif
     uint16_t min_mm;
     uint8_t gear;
@@ -105,6 +139,21 @@ rdp_decision rdp_command(rdp_pilot *pilot, uint8_t choice); /* The reflex ranks 
 
 /* Call this if the motors were not given the last decision, or the guard will take them to have stalled. */
 void rdp_withhold(rdp_pilot *pilot);
+
+#if RDP_HAS_GOAL
+/* Makes for this place, in the frame of the poses. Beyond RDP_FURTHEST_MM on either axis, it stops and returns false.
+ * rdp_start forgets the goal. */
+bool rdp_go_to(rdp_pilot *pilot, int32_t x_mm, int32_t y_mm);
+
+/* Takes the pose at the coming scan. With NULL it reckons one from the commands, beginning at the origin. */
+void rdp_locate(rdp_pilot *pilot, const rdp_place *measured);
+
+/* Optional, after rdp_locate: lets the reflex brake from a measured speed that is more than it expects. */
+void rdp_note_speed(rdp_pilot *pilot, int16_t forward_mm_s);
+
+/* RDP_DRIVING, RDP_ARRIVED, RDP_STUCK or RDP_STOPPED. Once guide.trip is not RDP_DRIVING, only a new goal moves it. */
+uint8_t rdp_status(const rdp_pilot *pilot);
+#endif
 
 /* Where the policy expects a sensor to point, in hundredths of a degree clockwise from ahead. */
 uint16_t rdp_angle(uint16_t channel);

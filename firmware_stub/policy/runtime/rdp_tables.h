@@ -72,5 +72,9 @@ extern const int16_t rdp_edges[][2] RDP_FLASH;
 extern const uint16_t rdp_check_ranges[RDP_CHECKS][RDP_CHANNELS] RDP_FLASH;
 extern const rdp_score rdp_check_scores[RDP_CHECKS][RDP_ACTIONS] RDP_FLASH;
 extern const int16_t rdp_check_decisions[RDP_CHECKS][5] RDP_FLASH; /* Chosen, sent, and the three velocities. */
+#if RDP_HAS_GOAL
+#define RDP_LEAD_FIELDS 11
+extern const int16_t rdp_check_leads[RDP_CHECKS][RDP_LEAD_FIELDS] RDP_FLASH;
+#endif
 
 #endif
