@@ -1,63 +1,149 @@
-"""How this project compiles with Numba.
+"""How this project compiles with Numba. This file alone uses its private parts, for which pyproject.toml bounds it.
 
 Nothing uses fast-math, so a vectorised loop and its scalar tail round alike, and results do not depend on the batch.
 """
 
+import hashlib
 import logging
-import zlib
-from collections.abc import Callable, Iterable
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import EnumType
+from functools import cached_property
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import caching, codegen, compiler, event, serialize
+from numba.core.runtime import rtsys
+
+from .files import write_atomically
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they run without the reference counts that would otherwise dominate the small ones.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_PART_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-_TARGET: Any = None  # Each entry point has globals of its own, in which this is its function.
 
 
 def kernel(function: Function) -> Function:
-    """A function that Python calls. It is cached on disk, and releases the GIL."""
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    """A function that Python calls, made from a plain one or a part. It is cached on disk, and releases the GIL."""
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(getattr(function, "py_func", function))
     try:
-        compiled.enable_caching()
+        compiled._cache = _Cache(compiled.py_func)
     except RuntimeError:  # Neither the install nor the home folder can be written to.
         _Announcer.remark = "To do this only once, set NUMBA_CACHE_DIR to a folder that you can write to."
     return cast(Function, compiled)
 
 
-def entry_point(function: Function, sources: Iterable[Path]) -> Function:
-    """A kernel that calls `function`, and is compiled anew when any of `sources` changes.
-
-    Numba's cache notices a change only in the file of the function that Python calls. It does key on a closure's
-    contents, so the closure holds a checksum of all the code that it reaches.
-    """
-    checksum = zlib.crc32(b"".join(path.read_bytes() for path in [*sorted(sources), Path(__file__)]))
-    name = f"{function.__module__}.{function.__name__}".replace(".", "_")
-    # A compiled function in the closure would be pickled into the key, and that differs from one process to the next.
-
-    def call(*arguments: Any) -> Any:
-        _ = checksum
-        return _TARGET(*arguments)
-
-    caller = FunctionType(call.__code__, {"__name__": __name__, "_TARGET": function}, name, None, call.__closure__)
-    caller.__qualname__ = name
-    return cast(Function, kernel(caller))
-
-
-def part(function: Function) -> Function:
-    """A function that only kernels call."""
-    return cast(Function, numba.njit(**_PART_OPTIONS)(function))
+def part(function: Function, *, forceinline: bool = False) -> Function:
+    """A function that only kernels may call."""
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline}
+    return cast(Function, numba.njit(pipeline_class=_PartCompiler, **options)(function))
 
 
 def inline(function: Function) -> Function:
     """A part that is small enough to copy into each caller."""
-    return cast(Function, numba.njit(forceinline=True, **_PART_OPTIONS)(function))
+    return part(function, forceinline=True)
+
+
+class _PartLibrary(codegen.JITCodeLibrary):
+    """Each kernel optimises its own copy of a part. Numba would also do so for the part, and make its machine code."""
+
+    codegen: Any = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _PartLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+class _Cache(caching.FunctionCache):
+    """A file for each compilation, named for all that went into it.
+
+    Numba's own cache misses a change in any other file than the kernel's. It also numbers its files through an index,
+    in which two processes that compile at once can take the same number.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            stored = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        rtsys.initialize(target_context)  # Numba would load its whole compiler here, which takes a quarter second.
+        return self._impl.rebuild(target_context, stored)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk only means compiling again.
+            self._impl.locator.ensure_cache_path()
+            for path in Path(self._cache_path).glob(f"{self._name_on_disk}.*"):
+                if self._fingerprint not in path.name:
+                    path.unlink(missing_ok=True)
+            write_atomically(self._path(sig, data.codegen), serialize.dumps(self._impl.reduce(data)))
+
+    def _path(self, sig: Any, machine: Any) -> Path:
+        use = _digest(repr((_spelt(sig), machine.magic_tuple(), numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
+        return Path(self._cache_path, f"{self._name_on_disk}.{self._fingerprint}.{use}.nbc")
+
+    @cached_property
+    def _name_on_disk(self) -> str:
+        function = self._py_func
+        return f"{Path(function.__code__.co_filename).stem}.{function.__name__}.{sys.implementation.cache_tag}"
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        versions = f"{numba.__version__} {np.__version__}".encode()
+        return _digest(b"".join([versions, Path(__file__).read_bytes(), *_ingredients(self._py_func, set())]))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _spelt(kinds: Any) -> list[Any]:
+    """Types, with the names of each named tuple's fields."""
+    return [(kind, list(getattr(kind, "fields", ())), _spelt(getattr(kind, "types", ()))) for kind in kinds]
+
+
+def _ingredients(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[bytes]:
+    """The code of a function, with every part and constant that it reaches, in whichever module that is."""
+    if isinstance(value, numba.core.dispatcher.Dispatcher):
+        yield repr(value.targetoptions).encode()
+        value = value.py_func
+    value = getattr(value, "_defn", value)  # An intrinsic's.
+    if isinstance(value, FunctionType):
+        if value not in seen:
+            seen.add(value)
+            names = value.__code__.co_names
+            used = [value.__globals__[name] for name in names if name in value.__globals__]
+            closed = [cell.cell_contents for cell in value.__closure__ or ()]
+            yield from _ingredients((value.__code__, value.__defaults__, *used, *closed), seen, names)
+    elif isinstance(value, CodeType):
+        yield value.co_code + repr(value.co_names).encode()
+        yield from _ingredients(value.co_consts, seen)
+    elif isinstance(value, ModuleType):
+        yield value.__name__.encode()
+        if value.__name__.partition(".")[0] not in {"math", "numba", "numpy"}:
+            yield from _ingredients(tuple(vars(value)[name] for name in names if name in vars(value)), seen)
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _ingredients(item, seen, names)
+    elif isinstance(value, np.ndarray):
+        yield repr((value.dtype, value.shape)).encode() + value.tobytes()
+    else:
+        yield repr(list(value) if isinstance(value, EnumType) else value).encode()
 
 
 class _Announcer(event.Listener):

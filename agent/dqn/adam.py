@@ -3,7 +3,7 @@
 import numpy as np
 
 from raydrive.sim.arrays import Floats
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import part
 
 f32 = np.float32
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
@@ -11,7 +11,7 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 _NEGLIGIBLE = f32(1e-30)
 
 
-@kernel
+@part
 def adam_step(
     parameters: Floats,
     gradient: Floats,

@@ -1,10 +1,10 @@
 """Left and right are alike, so a step seen in a mirror is as good a lesson as the step itself."""
 
 from raydrive.sim.arrays import Floats, Ints
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import part
 
 
-@kernel
+@part
 def mirror_half(both: Floats, action: Ints, inputs: Ints, signs: Floats, actions: Ints) -> None:
     """Mirror every other step of a batch in place. `inputs` and `actions` give each index its mirror image."""
     size = len(action)

@@ -1,4 +1,4 @@
-"""A multilayer perceptron with ReLUs, and its backward pass. BLAS does the products; Numba fuses what lies between."""
+"""A multilayer perceptron with ReLUs."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,10 +8,11 @@ import numpy as np
 
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import kernel, part
 
 MAX_PARAMETERS = 20_000_000
-_ZERO, _NO_FLOOR = np.float32(0), np.float32(-np.inf)
+Layers = tuple[Floats, ...]  # An array for each layer.
+ZERO, NO_FLOOR = np.float32(0), np.float32(-np.inf)
 
 
 class Network:
@@ -32,6 +33,7 @@ class Network:
         for inputs, outputs in pairwise(sizes):
             weights, bias, rest = np.split(rest, [inputs * outputs, (inputs + 1) * outputs])
             self.layers.append((weights.reshape(inputs, outputs), bias))
+        self.weights, self.biases = zip(*self.layers, strict=True)
 
     @classmethod
     def random(cls, sizes: Sequence[int], generator: np.random.Generator) -> Self:
@@ -43,26 +45,17 @@ class Network:
     def copy(self) -> Self:
         return type(self)(self.sizes, self.parameters)
 
-    def buffers(self, rows: int) -> list[Floats]:
+    def buffers(self, rows: int) -> Layers:
         """Room for each layer's output."""
-        return [aligned(rows * size).reshape(rows, size) for size in self.sizes[1:]]
+        return tuple(aligned(rows * size).reshape(rows, size) for size in self.sizes[1:])
 
-    def q_values(self, obs: Floats, outputs: list[Floats] | None = None) -> Floats:
+    def q_values(self, obs: Floats, outputs: Layers | None = None) -> Floats:
         """(rows, inputs) in, (rows, actions) out. Each layer's output is left in `outputs`."""
         outputs = outputs or self.buffers(len(obs))
         for (weights, bias), output in zip(self.layers, outputs, strict=True):
             obs = obs.dot(weights, output)
-            _add_bias(output, bias, _NO_FLOOR if output is outputs[-1] else _ZERO)
+            _add_bias(output, bias, NO_FLOOR if output is outputs[-1] else ZERO)
         return obs
-
-    def backward(self, obs: Floats, outputs: list[Floats], slopes: list[Floats], gradient: "Network") -> None:
-        """Fill `gradient`, given the loss's slope at the Q-values in `slopes[-1]`. The other slopes are scratch."""
-        for index in reversed(range(len(self.layers))):
-            slope, (weights_gradient, bias_gradient) = slopes[index], gradient.layers[index]
-            _gate_and_sum(slope, outputs[index], _NO_FLOOR if slope is slopes[-1] else _ZERO, bias_gradient)
-            (outputs[index - 1] if index else obs).T.dot(slope, weights_gradient)
-            if index:
-                slope.dot(self.layers[index][0].T, slopes[index - 1])
 
 
 def aligned(size: int) -> Floats:
@@ -72,22 +65,12 @@ def aligned(size: int) -> Floats:
     return room[start : start + size]
 
 
-@kernel
-def _add_bias(output: Floats, bias: Floats, floor: np.float32) -> None:
+@part
+def add_bias(output: Floats, bias: Floats, floor: np.float32) -> None:
     for row in range(len(output)):
         for column in range(len(bias)):
             value = output[row, column] + bias[column]
             output[row, column] = floor if value < floor else value  # Unlike max, this lets a nan through.
 
 
-@kernel
-def _gate_and_sum(slope: Floats, output: Floats, floor: np.float32, total: Floats) -> None:
-    """Take `slope` back through the ReLU, and sum it over the rows."""
-    for column in range(len(total)):
-        total[column] = 0
-    for row in range(len(slope)):
-        for column in range(len(total)):
-            ungated = slope[row, column]
-            gated = ungated if output[row, column] > floor else _ZERO
-            slope[row, column] = gated
-            total[column] += gated
+_add_bias = kernel(add_bias)

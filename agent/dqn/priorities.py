@@ -6,14 +6,14 @@ A step that is drawn is kept with a chance that grows with its last error, so no
 import numpy as np
 
 from raydrive.sim.arrays import Floats, Ints
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import part
 
 EXPONENT = 0.6
 LEAST_SHARE = 0.005  # Of the full error. It bounds the draws for a step that is kept, at about 24.
 FIRST_CORRECTION = 0.4  # The exponent that undoes the bias rises from this to 1.
 
 
-@kernel
+@part
 def reweigh(slope: Floats, chances: Floats, drawn: Ints, full_error: float, progress: float, weights: Floats) -> None:
     """Note the errors of the steps `drawn`, and scale down the slopes of the likelier ones. `weights` is scratch."""
     size, correction, total = len(slope), np.float32(FIRST_CORRECTION + (1 - FIRST_CORRECTION) * progress), 0.0

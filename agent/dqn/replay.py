@@ -6,7 +6,7 @@ import numpy as np
 
 from raydrive.sim.arrays import Array, Bools, Floats, Ints
 from raydrive.sim.errors import InputError
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import kernel, part
 from raydrive.sim.world.kernels.chance import REPLAY, key, share
 
 from .network import aligned
@@ -23,11 +23,22 @@ class Batch(NamedTuple):
     action: Ints
     reward: Floats  # Discounted, over up to n steps.
     discount: Floats  # On the value of the later observation; 0 if the episode terminated.
+    drawn: Ints  # For each row of `both`, its flat index in the replay.
 
     @classmethod
     def empty(cls, size: int, inputs: int) -> Self:
         both = aligned(2 * size * inputs).reshape(2 * size, inputs)
-        return cls(both, np.zeros(size, np.int64), aligned(size), aligned(size))
+        return cls(both, np.zeros(size, np.int64), aligned(size), aligned(size), np.zeros(2 * size, np.int64))
+
+
+class Held(NamedTuple):
+    """The `stored` steps before step `written`, which can be drawn from while later ones are being added."""
+
+    obs: Floats  # Flat: (rows * cars, inputs).
+    steps: Array
+    chances: Floats
+    written: int
+    stored: int
 
 
 class Replay:
@@ -41,7 +52,6 @@ class Replay:
         self.steps: Array = np.zeros((rows, cars), _STEP)
         # Flat like `steps`: the chance that a step is kept when it is drawn. Empty, all are.
         self.chances: Floats = np.zeros(self.steps.size * prioritised, np.float32)
-        self.drawn: Ints = np.zeros(0, np.int64)  # Flat indices: where each row of the latest batch came from.
         self.written = 0  # Steps so far. Row `written` holds the present observation, whose step is yet to come.
 
     def __len__(self) -> int:
@@ -59,13 +69,10 @@ class Replay:
         self.obs[self.written % len(self.obs)] = next_obs
         return real
 
-    def sample(self, batch: Batch, n_step: int, gamma: float, seed: int) -> None:
-        """Fill `batch`, with replacement. The draw depends only on `seed` and the contents."""
-        if len(self.drawn) != len(batch.both):
-            self.drawn = np.zeros(len(batch.both), np.int64)
-        _sample(self.steps, self.chances, self.drawn, self.written, n_step, gamma, seed, *batch[1:])
-        # Fetched in one tight pass, the rows' cache misses overlap.
-        self.obs.reshape(self.steps.size, -1).take(self.drawn, 0, batch.both, "clip")
+    def held(self, coming: int = 0) -> Held:
+        """The steps that will still be here after `coming` more have been added."""
+        stored = min(self.written, len(self.obs) - 1 - coming)
+        return Held(self.obs.reshape(self.steps.size, -1), self.steps, self.chances, self.written, stored)
 
 
 @kernel
@@ -86,21 +93,13 @@ def _record(
     return real
 
 
-@kernel
-def _sample(
-    steps: Array,
-    chances: Floats,
-    drawn: Ints,
-    written: int,
-    n_step: int,
-    gamma: float,
-    seed: int,
-    action: Ints,
-    reward: Floats,
-    discount: Floats,
-) -> None:
+@part
+def sample(held: Held, batch: Batch, n_step: int, gamma: float, seed: int) -> None:
+    """Fill `batch`, with replacement. The draw depends only on `seed` and the contents."""
+    obs, steps, chances, written, stored = held
+    both, action, reward, discount, drawn = batch
     rows, cars = steps.shape
-    stored, head, size = min(written, rows - 1), written % rows, len(action)
+    head, size = written % rows, len(action)
     source, draws = key(seed, REPLAY, written), 0
     for index in range(size):
         while True:
@@ -122,3 +121,8 @@ def _sample(
             if step.kind != GOES_ON or later == head:
                 break
         reward[index], discount[index], drawn[size + index] = total, weight, later * cars + car
+    # Fetched in one tight pass, the rows' cache misses overlap.
+    for index in range(len(drawn)):
+        source_row = np.uint64(drawn[index])
+        for column in range(both.shape[1]):
+            both[index, column] = obs[source_row, column]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from raydrive.sim.arrays import Floats, Ints
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import part
 
 
-@kernel
+@part
 def td_loss(
     q: Floats,
     action: Ints,

@@ -1,7 +1,14 @@
-"""The training loop: act, remember, and learn from a sample of what is remembered."""
+"""The training loop: act, remember, and learn from a sample of what is remembered.
+
+It goes in rounds. In each, the cars are driven by the network as it stood when the round began, and the updates draw on
+the steps that were remembered by then. Neither half reads what the other writes, so they can run on two cores at once,
+and give just what they would on one.
+"""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -16,15 +23,19 @@ from raydrive.sim.seeds import training_seeds
 from raydrive.sim.task import Step
 from raydrive.sim.world.kernels.chance import EXPLORATION, key, share
 
-from .adam import adam_step
-from .mirror import mirror_half
-from .network import Network, aligned
-from .priorities import reweigh
-from .replay import Batch, Replay
-from .targets import td_loss
+from .network import Network
+from .replay import Batch, Held, Replay
+from .update import MAX_LOSS, Rules, Workspace, update
 
 MAX_ACTIVATIONS = 200_000_000
-MAX_LOSS = 1e24  # Squares of gradients overflow float32 soon after this.
+ROUND = 32  # Steps and updates, at most.
+ROUND_WORK = 10**9  # Weights times rows, at most, so that Ctrl-C need not wait long for a round to end.
+LEAST_ROUNDS = 200  # In a training, so that even a short one learns from its own driving.
+_NO_MIRROR = np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.int64)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Diverged(InputError):
@@ -47,10 +58,11 @@ class Environments(Protocol):
 
 
 class Trainer:
-    """`policy` is the result so far. Given the seed, it does not depend on how `advance` is called."""
+    """`policy` is the result so far. Given the seed, it does not depend on `threads`, or on how `advance` is called."""
 
-    def __init__(self, environments: Environments, settings: Learner, seed: int) -> None:
+    def __init__(self, environments: Environments, settings: Learner, seed: int, threads: int | None = None) -> None:
         self.environments, self.settings, self.seed = environments, settings, seed
+        self.threads = threads or usable_cores()
         cars, inputs, size = environments.cars, environments.inputs, settings.batch
         sizes = (inputs, *settings.hidden, environments.actions)
         if (4 * size + cars) * sum(sizes) > MAX_ACTIVATIONS:
@@ -59,22 +71,19 @@ class Trainer:
         self.online = Network.random(sizes, np.random.default_rng(seed))
         capacity = min(settings.replay, (2 * settings.updates + 2 * size + 2) * cars)
         self.replay = Replay(capacity, cars, inputs, prioritised=settings.priority_error is not None)
-        self.target, self.policy, self._gradient = self.online.copy(), self.online.copy(), Network(sizes)
-        self._moments = aligned(len(self.online.parameters)), aligned(len(self.online.parameters))
+        self.target, self.policy, self._driver = (self.online.copy() for _ in range(3))
         self.updates = self.episodes = 0
         self.loss = 0.0  # A running mean.
         self._log: list[Doubles] = []
 
-        self._batch, self._weights = Batch.empty(size, inputs), aligned(size)
-        self._mirror = environments.mirror if settings.mirror else None
-        self._actions = np.zeros(cars, np.int64)
-        self._acting, self._targeting, self._slopes = (self.online.buffers(rows) for rows in (cars, size, size))
-        # Double DQN needs the online network's view of the later observations too, and one product does both.
-        self._online_input = self._batch.both[: 2 * size if settings.double else size]
-        self._online_outputs = self.online.buffers(len(self._online_input))
-        self._outputs = [output[:size] for output in self._online_outputs]
-        self._choosing_q = self._online_outputs[-1][size:] if settings.double else self._targeting[-1]
-        self._threads = ThreadpoolController()
+        self._work = Workspace.of(self.online, self.target, self.policy, size, double=settings.double)
+        self._batch = Batch.empty(size, inputs)
+        self._mirror = tuple((settings.mirror and environments.mirror) or _NO_MIRROR)
+        self._actions, self._acting = np.zeros(cars, np.int64), self.online.buffers(cars)
+        work = len(self.online.parameters) * (size + cars)
+        longest = min(ROUND, ROUND_WORK // work, settings.updates // LEAST_ROUNDS, len(self.replay.obs) // 4)
+        self._round = max(longest, 1) if cars > 1 else 1  # One car takes turns with the learner, as in the paper.
+        self._blas = ThreadpoolController()
         self.replay.present_obs[:] = environments.reset(seeds)
 
     @property
@@ -107,17 +116,30 @@ class Trainer:
         return settings.epsilon_end + (1 - settings.epsilon_end) * max(left, 0)
 
     def advance(self, updates: float = math.inf, until: float = 1.0) -> None:
-        """Train for this many more updates, or until `progress` reaches `until`."""
+        """Train in whole rounds, for this many more updates or until `progress` reaches `until`."""
         last = self.updates + updates
         # Products this small are slower on several threads, and could round differently.
-        with self._threads.limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        with self._blas.limit(limits=1, user_api="blas"), np.errstate(all="ignore"), ThreadPoolExecutor(1) as learner:
             while self.updates < last and self.progress < until:
-                if self.act() and len(self.replay) >= self.settings.batch:
+                if self._round > 1 and len(self.replay) >= self.settings.batch:
+                    self._play_round(learner)
+                elif self.act(self.online) and len(self.replay) >= self.settings.batch:
                     self.learn()
 
-    def act(self) -> bool:
+    def _play_round(self, learner: Executor) -> None:
+        total, checks = self.settings.updates, self.settings.checks
+        next_check = -(-(self.updates * checks // total + 1) * total // checks)
+        steps = min(self._round, next_check - self.updates)
+        self._driver.parameters[:] = self.online.parameters
+        learn = self._lesson(self.replay.held(coming=steps), steps)
+        losses = learner.submit(learn).result if self.threads > 1 else learn
+        for _ in range(steps):
+            self.act(self._driver)
+        self._note(losses())
+
+    def act(self, network: Network) -> bool:
         """Step every environment. Returns whether any of them did more than restart."""
-        q = self.online.q_values(self.replay.present_obs, self._acting)
+        q = network.q_values(self.replay.present_obs, self._acting)
         _epsilon_greedy(q, self.epsilon, self.seed, self.replay.written, self._actions)
         obs, reward, terminated, truncated, ended = self.environments.step(self._actions)
         if ended is not None:
@@ -125,34 +147,31 @@ class Trainer:
             self._log.append(np.column_stack([np.full(len(ended), self.updates), ended]))
         return self.replay.add(self._actions, reward, terminated, truncated, obs) > 0
 
-    def learn(self) -> None:
-        """One gradient step."""
-        settings, online, size = self.settings, self.online, self.settings.batch
-        both, action, reward, discount = self._batch
-        self.replay.sample(self._batch, settings.n_step, settings.gamma, self.seed + (self.updates % 2**31 << 32))
-        if self._mirror:
-            mirror_half(both, action, *self._mirror)
-        online.q_values(self._online_input, self._online_outputs)
-        target_q = self.target.q_values(both[size:], self._targeting)
-        clip = 1.0 if settings.loss == "huber" else math.inf
-        q, slope = self._outputs[-1], self._slopes[-1]
-        loss = td_loss(q, action, reward, discount, self._choosing_q, target_q, clip, settings.action_gap, slope)
-        if not loss < MAX_LOSS:
-            raise Diverged(
-                f"Training diverged at update {self.updates:,}: the loss is {loss:.3g}. "
-                "Lower learner.learning_rate, learner.gamma or the reward's weights."
-            )
-        if settings.priority_error is not None:
-            chances, drawn = self.replay.chances, self.replay.drawn
-            reweigh(self._slopes[-1], chances, drawn, settings.priority_error, self.progress, self._weights)
-        online.backward(both[:size], self._outputs, self._slopes, self._gradient)
+    def learn(self, updates: int = 1) -> None:
+        """Gradient steps, on all that is remembered."""
+        self._note(self._lesson(self.replay.held(), updates)())
+
+    def _lesson(self, held: Held, updates: int) -> Callable[[], Doubles]:
+        """A call that makes the next updates, on any thread, and returns their losses."""
+        settings, losses, done = self.settings, np.zeros(updates), self.updates
         rate = settings.learning_rate * (1 - self.stretch_progress if settings.anneal else 1)
-        self.updates += 1
-        self.loss += (loss - self.loss) / min(self.updates, 100)
-        parameters, gradient, average = online.parameters, self._gradient.parameters, self.policy.parameters
-        adam_step(parameters, gradient, *self._moments, average, self.updates, rate, settings.average)
-        if self.updates % settings.target_every == 0:
-            self.target.parameters[:] = parameters
+        rules = Rules.of(settings, rate, self.progress)
+
+        def learn() -> Doubles:
+            update(self._work, self._batch, held, self._mirror, rules, self.seed, done, losses)
+            return losses
+
+        return learn
+
+    def _note(self, losses: Doubles) -> None:
+        for loss in losses.tolist():
+            if not loss < MAX_LOSS:
+                raise Diverged(
+                    f"Training diverged at update {self.updates:,}: the loss is {loss:.3g}. "
+                    "Lower learner.learning_rate, learner.gamma or the reward's weights."
+                )
+            self.updates += 1
+            self.loss += (loss - self.loss) / min(self.updates, 100)
 
     def state(self) -> dict[str, Array]:
         """All that is needed to go on exactly, apart from the environments. Random draws follow from the counts."""
@@ -162,8 +181,8 @@ class Trainer:
             "online": self.online.parameters,
             "target": self.target.parameters,
             "policy": self.policy.parameters,
-            "adam_mean": self._moments[0],
-            "adam_square": self._moments[1],
+            "adam_mean": self._work.mean,
+            "adam_square": self._work.square,
             "replay_obs": self.replay.obs[filled],
             "replay_steps": self.replay.steps[filled],
             **({"replay_chances": self.replay.chances} if len(self.replay.chances) else {}),

@@ -1,6 +1,5 @@
 """Driving whole episodes, in batches."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -14,11 +13,13 @@ from raydrive.sim.pilot import Spec
 from raydrive.sim.seeds import checking_seeds
 from raydrive.sim.world.plans import OccupancyGrids
 
+from ..dqn.trainer import usable_cores
 from .drivers import Driver
 
 BATCH = 1000  # Larger batches fall out of the cache.
 PLANNING_BATCH = 100  # Each of these cars has a grid of its own.
-LEAST_PER_THREAD = 250  # Below this, threads mostly wait for each other's Python.
+# Cars. With fewer, threads mostly wait for each other's Python. A steering robot's kernels take longer for each car.
+LEAST_PER_THREAD, LEAST_STEERING = 250, 64
 
 # One record for each episode. `shortest_m` is the shortest way to its goal, if it has one.
 # `turned_deg` is net, clockwise. Of the decisions, `filtered` were overruled by the
@@ -45,10 +46,6 @@ def merit(passes: float, success_rate: float, config: Config) -> float:
     return passes if config.episode.passes else passes * success_rate**4
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def drive(
     config: Config,
     driver: Driver,
@@ -57,12 +54,18 @@ def drive(
     spec: Spec | None = None,
     reflex: bool = True,
     threads: int | None = None,
+    parts: int | None = None,
 ) -> Episodes:
-    """Play the episodes `seeds` to their ends. `spec` is a stored policy's own."""
-    threads = max(1, min(threads or usable_cores(), len(seeds) // LEAST_PER_THREAD))
-    batches = np.array_split(
-        seeds, max(threads, -(-len(seeds) // (PLANNING_BATCH if config.goal and config.goal.plan else BATCH)))
-    )
+    """Play the episodes `seeds` to their ends. `spec` is a stored policy's own.
+
+    They are shared among the threads in up to `parts` batches. Give that for a driver whose rounding depends on the
+    size of its batch, and the result will not depend on `threads`.
+    """
+    threads = threads or usable_cores()
+    least = LEAST_STEERING if (spec or Spec.of(config)).steers else LEAST_PER_THREAD
+    most = PLANNING_BATCH if config.goal and config.goal.plan else BATCH
+    batches = np.array_split(seeds, max(min(parts or threads, len(seeds) // least), -(-len(seeds) // most)))
+    threads = min(threads, len(batches))
     abandoned, plans = Event(), OccupancyGrids(config) if isinstance(config.course, Room) else None
 
     def play_batch(batch: Ints) -> Episodes:

@@ -15,6 +15,8 @@ from ..dqn import Network, Trainer
 from ..judging import drive, greedy
 from ..judging.rollout import filtered_share, mean_speed, merit
 
+CHECK_PARTS = 8
+
 
 class Check(NamedTuple):
     update: float
@@ -32,11 +34,11 @@ class Check(NamedTuple):
 class Session:
     """`best` is the policy to keep, and `kept` its check; both are None until the first check."""
 
-    def __init__(self, config: Config, seed: int = 0, terms: Terms | None = None) -> None:
+    def __init__(self, config: Config, seed: int = 0, terms: Terms | None = None, threads: int | None = None) -> None:
         self.task = Task(for_practice(config), config.learner.cars, terms)
         self.config = config if self.task.mirror else without_mirror(config)  # What is stored says what was done.
         self.seed = seed
-        self.trainer = Trainer(self.task, config.learner, seed)
+        self.trainer = Trainer(self.task, config.learner, seed, threads)
         self.checks: list[Check] = []
         self.best: Network | None = None
 
@@ -67,7 +69,7 @@ class Session:
 
     def _check(self) -> None:
         trainer, seeds = self.trainer, checking_seeds(self.seed, self.config.learner.check_episodes)
-        played = drive(self.config, greedy(trainer.policy), seeds, threads=1)
+        played = drive(self.config, greedy(trainer.policy), seeds, threads=trainer.threads, parts=CHECK_PARTS)
         passes, successes, crashes, stuck = (
             float(played[name].mean()) for name in ("passes", "succeeded", "crashed", "stuck")
         )

@@ -50,8 +50,8 @@ def _trainer(preset, overrides):
 def updates(width, batch):
     trainer = _trainer("classic", {"hidden": [width, width], "batch": batch, "updates": 10**8} | PLAIN_DQN)
     for _ in range(1000):
-        trainer.act()
-    return rate(lambda: [trainer.learn() for _ in range(64)], 64)
+        trainer.act(trainer.online)
+    return rate(lambda: trainer.learn(64), 64)
 
 
 def product_limit(width, batch):

@@ -9,11 +9,15 @@ from raydrive.agent import train_env
 from raydrive.agent.dqn import Network, Trainer
 from raydrive.agent.dqn.adam import adam_step
 from raydrive.agent.dqn.gym_adapter import GENERAL
-from raydrive.agent.dqn.replay import Batch, Replay
+from raydrive.agent.dqn.passes import backward, forward
+from raydrive.agent.dqn.replay import Batch, Replay, sample
 from raydrive.agent.dqn.targets import td_loss
 from raydrive.sim import InputError, load_config
 from raydrive.sim.config import Learner
+from raydrive.sim.jit import kernel
 from raydrive.sim.task import Task
+
+adam_step, backward, forward, sample, td_loss = map(kernel, (adam_step, backward, forward, sample, td_loss))
 
 
 def floats(*values):
@@ -37,9 +41,11 @@ def test_gradients_match_finite_differences(clip):
         return np.mean([e * e / 2 if e <= clip else clip * (e - clip / 2) for e in error])
 
     outputs, slopes = network.buffers(rows), network.buffers(rows)
-    q = network.q_values(obs, outputs)
+    forward(obs, network.weights, network.biases, outputs)
+    q = outputs[-1]
+    np.testing.assert_allclose(q, network.q_values(obs), atol=1e-5)
     loss = td_loss(q, action, wanted, np.zeros(rows, "f4"), q, q, clip, 0.0, slopes[-1])
-    network.backward(obs, outputs, slopes, gradient)
+    backward(obs, network.weights, outputs, slopes, gradient.weights, gradient.biases)
 
     at = network.parameters.astype(float)
     expected = [(loss_in_doubles(at + nudge) - loss_in_doubles(at - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(len(at))]
@@ -54,7 +60,7 @@ def test_double_dqn_values_the_online_choice_and_dqn_the_targets_own(double, lat
     for network, q in (trainer.online, [0, 1, 0, 0, 0]), (trainer.target, [3, 2, 7, 3, 3]):
         network.parameters[:] = 0
         network.layers[-1][1][:] = q
-    trainer.act()
+    trainer.act(trainer.online)
     trainer.replay.steps["action"] = 0
     trainer.learn()
     assert trainer.loss == pytest.approx((0.5 * later_value) ** 2 / 2)
@@ -94,7 +100,7 @@ def test_replay_gives_the_n_step_returns_of_what_it_still_holds(story, capacity,
             total = sum(gamma**k * (start + k + 1) for k in range(len(steps)))
             expected.add((start, start + len(steps), start % 5, total, 0 if "T" in steps else gamma ** len(steps)))
     batch = Batch.empty(600, 1)
-    replay.sample(batch, n_step, gamma, seed=0)
+    sample(replay.held(), batch, n_step, gamma, 0)
     assert set(zip(*batch.both.reshape(2, -1), batch.action, batch.reward, batch.discount, strict=True)) == expected
 
 

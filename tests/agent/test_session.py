@@ -1,5 +1,7 @@
 """That training does what its settings say: which policy it keeps, where it practises, and what it replays."""
 
+import threading
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -50,3 +52,26 @@ def test_learning_lowers_the_priority_of_steps_that_it_predicts_well():
     chances = trained(load_config("classic", BRIEF | {"learner.priority_error": 1.0})).replay.chances
     stored = chances[chances > 0]
     assert np.median(stored) < 0.5 and stored.max() == 1
+
+
+@pytest.mark.parametrize("preset", ["classic", "home"])
+def test_a_run_is_the_same_on_any_number_of_cores_however_it_is_sliced(preset):
+    """The replay is small, so the cars overwrite its oldest steps while the learner draws from it."""
+    settings = {"learner.updates": 1500, "learner.checks": 2, "learner.cars": 16, "learner.batch": 32}
+    config = load_config(preset, BRIEF | settings | {"learner.replay": 800, "learner.check_episodes": 130})
+    alone, together = Session(config, threads=1), Session(config, threads=4)
+    alone.run()
+    while not together.finished:
+        together.advance(37)
+    assert [check.update for check in together.checks] == [750, 1500]
+    np.testing.assert_equal(together.state(), alone.state())
+
+
+def test_the_cars_drive_while_the_learner_learns(monkeypatch):
+    session, both = Session(load_config("classic"), threads=2), threading.Barrier(2, timeout=20)
+    session.advance(1)
+    step, waits = session.task.step, [both.wait]
+    monkeypatch.setattr("raydrive.agent.dqn.trainer.update", lambda *_: both.wait())
+    monkeypatch.setattr(session.task, "step", lambda actions: (waits and waits.pop()(), step(actions))[1])
+    session.advance(1)
+    assert not waits and not both.broken

@@ -7,6 +7,7 @@ from raydrive.agent.judging import Habits, avoider, drive, evaluate, idle
 from raydrive.agent.judging.robustness import trials
 from raydrive.sim.config import load_config, with_overrides
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.jit import kernel
 from raydrive.sim.pilot import Spec
 from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 from raydrive.sim.task import Task
@@ -94,7 +95,7 @@ def test_a_mirrored_step_is_what_a_mirrored_robot_sees():
     for actions in [HOLD, HOLD], [FASTER, FASTER], [LEFT, RIGHT], [LEFT, RIGHT]:
         obs = fleet.step(np.array(actions))
     both, action = obs[[0, 0, 0, 0]], np.array([LEFT, LEFT])
-    mirror_half(both, action, *mirror)
+    kernel(mirror_half)(both, action, *mirror)
     np.testing.assert_allclose(both, obs[[1, 0, 1, 0]], atol=0.003)
     assert action.tolist() == [RIGHT, LEFT] and abs(obs[0] - obs[1]).max() > 0.1
 

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from raydrive.agent.dqn.priorities import reweigh
-from raydrive.agent.dqn.replay import Batch, Replay
+from raydrive.agent.dqn.replay import Batch, Replay, sample
+from raydrive.sim.jit import kernel
+
+reweigh, sample = kernel(reweigh), kernel(sample)
 
 
 def test_steps_are_drawn_by_their_errors_and_the_weights_undo_the_bias():
@@ -12,9 +15,9 @@ def test_steps_are_drawn_by_their_errors_and_the_weights_undo_the_bias():
     priorities = np.minimum(errors / 0.2 + 0.005, 1) ** 0.6
 
     batch = Batch.empty(40_000, 1)
-    replay.sample(batch, 1, 0.9, 0)
+    sample(replay.held(), batch, 1, 0.9, 0)
     assert np.bincount(batch.action) / 40_000 == pytest.approx(priorities / priorities.sum(), abs=0.006)
 
     slope = np.eye(4, dtype=np.float32)[batch.action] / 40_000
-    reweigh(slope, replay.chances, replay.drawn, 0.2, 1.0, np.zeros(40_000, "f4"))
+    reweigh(slope, replay.chances, batch.drawn, 0.2, 1.0, np.zeros(40_000, "f4"))
     assert slope.sum(axis=0) == pytest.approx([0.25] * 4, abs=0.02)

@@ -17,7 +17,7 @@ from raydrive.sim.rewards import TermsFile, check_weights
 from raydrive.sim.seeds import evaluation_seeds
 from raydrive.sim.world.plans import mapped_grid
 
-from ...judging.rollout import usable_cores
+from ...dqn.trainer import usable_cores
 from ...policy import CHECKPOINT_FILE, POLICY_FILE
 from ...runs.folder import holding
 from ...runs.own_map import copy_map

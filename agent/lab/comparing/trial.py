@@ -137,7 +137,7 @@ def _train_and_score(job: Job, config: Config) -> tuple[Trial, bytes]:
     def terms() -> Terms | None:
         return job.terms.load() if job.terms else None  # Anew for each batch of cars, in case one keeps state.
 
-    started, session = time.thread_time(), Session(config, job.seed, terms())
+    started, session = time.thread_time(), Session(config, job.seed, terms(), threads=1)
     snapshots, network = train_with_snapshots(session), session.run()
     with threadpool_limits(1, "blas"):
         checked = check_all(config, terms(), job.seed, snapshots)

@@ -101,7 +101,7 @@ def _launch(world: Record, car: Record, rays: Floats, distance: Floats, i: int, 
 
 @inline
 def _leap(ray: Record, plan: Array) -> bool:
-    """Leave the free square that lies ahead of the ray's cell, unless that is a wall. Returns whether the ray flies on."""
+    """Leave the free square ahead of the ray's cell, unless that is a wall. Returns whether the ray flies on."""
     right, up = np.int64(ray.dx > 0), np.int64(ray.dy > 0)
     free = np.int64(plan[right + 2 * up, np.uint32(ray.row), np.uint32(ray.column)])
     next_column, next_row = ray.column + (2 * right - 1) * free, ray.row + (2 * up - 1) * free
