@@ -94,7 +94,7 @@ class _Cache(caching.FunctionCache):
             write_atomically(self._path(sig, data.codegen), serialize.dumps(self._impl.reduce(data)))
 
     def _path(self, sig: Any, machine: Any) -> Path:
-        use = _digest(repr((_spelt(sig), machine.magic_tuple(), numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
+        use = _digest(repr((_spelt(sig), machine.magic_tuple(), vars(numba.config)["BOUNDSCHECK"])).encode())
         return Path(self._cache_path, f"{self._name_on_disk}.{self._fingerprint}.{use}.nbc")
 
     @cached_property

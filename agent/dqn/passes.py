@@ -17,17 +17,19 @@ _PLAIN, _TRANSPOSED = np.uint8(ord("N")), np.uint8(ord("T"))
 
 # Numba's own np.dot needs the reference counts that kernels do without.
 llvmlite.binding.add_symbol("raydrive_sgemm", get_cython_function_address("scipy.linalg.cython_blas", "sgemm"))
-_sgemm = types.ExternalFunction("raydrive_sgemm", types.void(*[types.voidptr] * 13))
+_sgemm: Any = types.ExternalFunction("raydrive_sgemm", types.void(*[types.voidptr] * 13))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _at(_: Any, value: Any) -> Any:
+def _address(_: Any, value: Any) -> Any:
     """The address of a copy, since BLAS takes every number by reference."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(cgutils.alloca_once_value(builder, arguments[0]), cgutils.voidptr_t)
 
     return types.voidptr(value), emit
+
+
+_at: Any = intrinsic(_address)
 
 
 @part

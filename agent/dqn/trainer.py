@@ -31,7 +31,7 @@ MAX_ACTIVATIONS = 200_000_000
 ROUND = 32  # Steps and updates, at most.
 ROUND_WORK = 10**9  # Weights times rows, at most, so that Ctrl-C need not wait long for a round to end.
 LEAST_ROUNDS = 200  # In a training, so that even a short one learns from its own driving.
-_NO_MIRROR = np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.int64)
+_NO_MIRROR = Mirror(np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.int64))
 
 
 def usable_cores() -> int:
@@ -78,7 +78,7 @@ class Trainer:
 
         self._work = Workspace.of(self.online, self.target, self.policy, size, double=settings.double)
         self._batch = Batch.empty(size, inputs)
-        self._mirror = tuple((settings.mirror and environments.mirror) or _NO_MIRROR)
+        self._mirror = (environments.mirror if settings.mirror else None) or _NO_MIRROR
         self._actions, self._acting = np.zeros(cars, np.int64), self.online.buffers(cars)
         work = len(self.online.parameters) * (size + cars)
         longest = min(ROUND, ROUND_WORK // work, settings.updates // LEAST_ROUNDS, len(self.replay.obs) // 4)

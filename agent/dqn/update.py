@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from raydrive.sim.arrays import Array, Doubles, Floats
+from raydrive.sim.arrays import Doubles, Floats
 from raydrive.sim.config import Learner
 from raydrive.sim.jit import kernel
+from raydrive.sim.pilot.inputs import Mirror
 
 from .adam import adam_step
 from .mirror import mirror_half
@@ -79,7 +80,7 @@ def update(
     work: Workspace,
     batch: Batch,
     held: Held,
-    mirror: tuple[Array, ...],
+    mirror: Mirror,
     rules: Rules,
     seed: int,
     done: int,
@@ -91,8 +92,8 @@ def update(
     size, slope = len(action), gradient.outputs[-1]
     for index in range(len(losses)):
         sample(held, batch, rules.n_step, rules.gamma, seed + ((done + index) % 2**31 << 32))
-        if len(mirror[0]):
-            mirror_half(both, action, *mirror)
+        if len(mirror.inputs):
+            mirror_half(both, action, mirror.inputs, mirror.signs, mirror.actions)
         forward(both[: len(online.outputs[0])], online.weights, online.biases, online.outputs)
         forward(both[size:], target.weights, target.biases, target.outputs)
         q, target_q = outputs[-1], target.outputs[-1]

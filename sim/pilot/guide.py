@@ -3,12 +3,11 @@
 import cmath
 import math
 from enum import IntEnum
-from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array, Bools, Doubles, Ints, Record, record
-from ..jit import entry_point, inline
+from ..jit import inline, kernel
 from . import records
 from .nearby import Nearby
 from .records import AIM_MM, MEASURED, TURN, YAW, X, Y
@@ -154,4 +153,4 @@ def _locate_cars(
         aim[records.LEFT_MM], aim[records.ROUTED] = _whole(1000 * left_m, AIM_MM), routed
 
 
-_locate = entry_point(_locate_cars, [Path(__file__), Path(records.__file__)])
+_locate = kernel(_locate_cars)

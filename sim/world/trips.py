@@ -2,14 +2,13 @@
 
 import cmath
 import math
-from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array, Bools, Doubles, Floats, Ints, record
 from ..config import Config
 from ..config.fields import bounds
-from ..jit import entry_point, inline
+from ..jit import inline, kernel
 from ..routes import kernels as routes
 from .kernels.chance import episode_shares
 from .plans import OccupancyGrids
@@ -150,5 +149,4 @@ def _end_trips(trips: Array, cars: Array, facts: Floats, arrived: Bools, gave_up
     return ended
 
 
-_SOURCES = [Path(__file__), Path(routes.__file__), Path(__file__).with_name("state.py")]
-_follow, _end = entry_point(_follow_trips, _SOURCES), entry_point(_end_trips, _SOURCES)
+_follow, _end = kernel(_follow_trips), kernel(_end_trips)

@@ -131,9 +131,9 @@ def _cast_at_plan(
         while flying:
             launched, flying = flying, 0
             for place in range(launched):
-                j = np.uint32(flights[place].flying)
-                flights[np.uint32(flying)].flying = j
-                flying += _leap(flights[j], plan)
+                which = np.uint32(flights[place].flying)
+                flights[np.uint32(flying)].flying = which
+                flying += _leap(flights[which], plan)
         for j in range(len(rays)):
             ray = flights[j]
             distance[j, i] = ray.hit_t * world.cell if ray.hit else distance[j, i]
