@@ -43,7 +43,7 @@ def trial(config: Config, seed: int) -> tuple[list[float], bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--robots", type=int, default=20, help="Of each kind. Every other one is wired wrongly.")
+    parser.add_argument("--robots", type=int, default=10, help="Of each kind. Every other one is wired wrongly.")
     count, rows = parser.parse_args().robots, []
     for name, config in ROBOTS.items():
         trials = []

@@ -17,7 +17,7 @@ from ..sources.board import BoardSource
 from .findings import Calibration
 from .model import Build, Constants, Model
 from .order import Order, find_order, turn_time_s
-from .session import Halted, Session
+from .session import Halted, Log, Session
 
 START_M = (0.25, 1.0)  # From the nearest sensor to the wall.
 NEAR_M, FAR_M = 0.2, 0.65  # The robot shuttles between these.
@@ -64,6 +64,16 @@ def _check(board: BoardSource) -> None:
         raise InputError(f"{name} has no sensor within {WIDEST_DEG:g} degrees of ahead, so it cannot watch a wall.")
 
 
+def _check_fit(model: Model, log: Log) -> None:
+    """Every move is planned by the model, so one that is wrong must not be driven by."""
+    if (misfit_m := model.misfit_m(log)) > WORST_MISFIT_M:
+        raise Halted(
+            f"The ranges do not follow the motors: they are typically {misfit_m:.2f} m from the best account of them. "
+            "Check that both wheels turn and grip, and that nothing but a flat wall is near. If the robot darts about, "
+            "lower hardware.start_duty by 0.1 and load the firmware again."
+        )
+
+
 class _Procedure:
     """`ahead` and `spin` are the commands, as [m/s, rad/s], that really take this robot forward and clockwise."""
 
@@ -97,8 +107,8 @@ class _Procedure:
         self._there_and_back(level, 0.0)
         for share, steer in zip(SHARES, STEERS, strict=True):
             self._there_and_back(self._level_for(share), steer)
-        if self.model.misfit_m(session.log(self.start)) > NOISY_M:
-            self.notify("The ranges are noisy, so it will take some more runs.")
+        if self.model.misfit_m(session.log(self.start)) > NOISY_M or signs[0] != signs[1]:
+            self.notify("Taking some more runs, because the ranges are noisy or a reversed wheel has kept it slow.")
             for steer in 2 * STEERS[1:4]:
                 self._there_and_back(self._level_for(1.0), steer)
         self.notify("Starting and stopping, to measure the lag.")
@@ -107,11 +117,7 @@ class _Procedure:
 
         log = session.log(self.start)
         model = self.model.fitted(log, final=True)
-        if (misfit_m := model.misfit_m(log)) > WORST_MISFIT_M:
-            raise Halted(
-                f"The ranges do not follow the motors: they are typically {misfit_m:.2f} m from the best account of "
-                "them. Check that both wheels turn and grip, and that nothing but a flat wall is near."
-            )
+        _check_fit(model, log)
         top = self.ahead * self._level_for(1.0)
         return Calibration.of(model, log, order, top, self.spin, session.board.drive)
 
@@ -136,6 +142,7 @@ class _Procedure:
                 "The robot did not move towards the wall or away from it. Check the motors' power, and that the wall "
                 f"is the nearest thing to it. {_STALLED}"
             )
+        self.spin = self.spin / max(self.first_gain / 2, 1)  # In a fast spin, the wall would pass between two scans.
         return signs, level
 
     def _nudge(self, command: Doubles) -> tuple[int, float]:
@@ -251,6 +258,7 @@ class _Procedure:
             self.model = min(fits, key=lambda fit: fit.cost(log))
         else:
             self.model = self.session.think(lambda: model.fitted(log))
+        _check_fit(self.model, log)
 
     def _turn(self, angle_rad: float) -> None:
         ticks = round(abs(angle_rad) / max(self._settled(self.spin)[1], 0.2) / self.session.period_s)
@@ -276,7 +284,7 @@ class _Procedure:
         else:
             self._aim(command)
         self._mark()
-        wall_m = self.session.recent_m(STILL_S)[self.front].min()
+        wall_m = self.session.seen_m(self.front, STILL_S)
         self._go(way, command, min(FAR_M - wall_m if way < 0 else wall_m - NEAR_M, FAR_M - NEAR_M), COAST_S)
         if self.wheelbase_m is None:
             self.session.rest()
@@ -299,7 +307,7 @@ class _Procedure:
     def _go(self, way: int, command: Doubles, length_m: float, coast_s: float) -> None:
         """Cover a length by the model, unless the ranges say sooner that the robot would coast past its mark."""
         session, speed_m_s = self.session, abs(self._settled(command)[0])
-        before_m = session.recent_m(STILL_S)[self.front].min()
+        before_m = session.seen_m(self.front, STILL_S)
         if self.wheelbase_m is not None:
             # A car first creeps, so that its servo has swung and its ESC has gone into reverse.
             creep = command * CREEP_M_S / abs(command[0])
@@ -307,7 +315,7 @@ class _Procedure:
             length_m -= CREEP_S * abs(self._settled(creep)[0])
         # However the motors lag, they cover in the end what they would have covered with no lag.
         for tick in range(session.ticks(min(max(length_m, 0) / max(speed_m_s, 0.05), LONGEST_RUN_S))):
-            wall_m, coast_m = session.recent_m()[self.front].min(), coast_s * speed_m_s
+            wall_m, coast_m = session.seen_m(self.front), coast_s * speed_m_s
             if not (wall_m + coast_m < FAR_M if way < 0 else NEAR_M + coast_m < wall_m < math.inf):
                 return
             if tick * session.period_s * speed_m_s > STALL_M and abs(wall_m - before_m) < NUDGE_M / 2:

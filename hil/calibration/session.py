@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from raydrive.sim.arrays import Doubles
+from raydrive.sim.arrays import Bools, Doubles
 from raydrive.sim.errors import RaydriveError
 from raydrive.sim.pilot.actions import usual_action
 
@@ -67,6 +67,13 @@ class Session:
         """Each channel's median over its last few readings, so that no spike counts. Unknown counts as clear."""
         ranges_m = self.log(-max(2 * self._fresh + 1, self.ticks(span_s))).ranges_m
         return np.asarray(np.median(np.where(np.isnan(ranges_m), np.inf, ranges_m), axis=0))
+
+    def seen_m(self, channels: Bools, span_s: float = 0.0) -> float:
+        """The distance to something that these channels are known to face, so that a lost echo need not count."""
+        ranges_m = self.log(-max(2 * self._fresh + 1, self.ticks(span_s))).ranges_m[:, channels]
+        nearest_m = np.fmin.reduce(ranges_m, axis=1)
+        heard_m = nearest_m[np.isfinite(nearest_m)]
+        return float(np.median(heard_m)) if len(heard_m) else math.inf
 
     def begin(self) -> None:
         """Wait, with the motors off, until scans are known to come in time and the board could have answered."""

@@ -145,19 +145,21 @@ def test_the_command_changes_only_what_it_measured_and_both_train_and_firmware_r
 )
 def test_any_stop_ends_it_at_once(trouble, error, cause):
     remote, port = Remote(), BoardInProcess(WallBoard(THREE, 0, True, Faults(), None, HiddenMotors()))
-    board, step, began = port.board, port.board.step, []
+    board, step, moved = port.board, port.board.step, []
 
     def troubled(now):
-        if not began and board.steps > 300 and board.interlock.velocity[0] > 0:
-            began.append(board.steps)
+        if not moved and board.steps > 400 and board.interlock.velocity[0] > 0:
             trouble(board, remote)
+            moved.append(True)
+        elif moved:
+            moved.append(any(board.interlock.velocity))
         return step(now)
 
     board.step = troubled
     with pytest.raises(error, match=cause):
         calibrate(BoardSource(port), THREE, remote)
     assert board.interlock.velocity == AT_REST and board.interlock.state is not State.ARMED
-    assert board.steps - began[0] < (25 if "change" in cause else 15) and not board.robot.outcome
+    assert sum(moved) <= (25 if "change" in cause else 8) and not board.robot.outcome
 
 
 def test_motors_with_no_power_are_named():
