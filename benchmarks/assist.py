@@ -5,18 +5,13 @@ Run with: python benchmarks/assist.py [PLAN.png]    (a floor plan of your own, a
 
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.steering import RIGS, masher, rammer, started, steer, through_the_door
+from support.steering import RIGS, masher, rammer, restless, started, steer, through_the_door
 
 EPISODES, SECONDS = 100, 300
-DRIVERS = {
-    "at the nearest": rammer,
-    "the same, never slowing": partial(rammer, always_ahead=True),
-    "random keys": masher,
-}
+DRIVERS = {"at the nearest": rammer, "random keys": masher, "each by turns": restless}
 
 
 def main():
@@ -31,9 +26,10 @@ def main():
                     f"a guard's fault in {faulted.sum():3}, {way_m.mean():4.1f} m driven",
                     flush=True,
                 )
-        with tempfile.TemporaryDirectory() as folder:
-            through, hit = through_the_door(sensors, Path(folder), seeds=3)
-        print(f"{rig:19} doorway: {through.sum()} of {len(through)} got through, and {hit.sum()} made contact")
+        for wiggles in False, True:
+            with tempfile.TemporaryDirectory() as folder:
+                through, hit = through_the_door(sensors, Path(folder), 3, wiggles)
+            print(f"{rig:19} doorway, {wiggles=}: {through.sum()} of {len(through)} got through, {hit.sum()} hit it")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """A person steers. Their wish ranks the moves that are like it, and the reflex takes the best that is safe."""
 
+import math
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -7,7 +9,7 @@ from ..arrays import Array, Bools, Doubles, Ints, Shorts
 from ..errors import InputError
 from .actions import HOLD, usual_action
 from .pilot import Pilot
-from .records import FOLLOWED, HALTED, LIFE
+from .records import FOLLOWED, HALTED, LIFE, STEERED, X, Y
 from .spec import Spec
 from .tables import NO_LIMIT, Limits, moves_of
 
@@ -17,7 +19,12 @@ LET_GO: Wish = 0.0, 0.0
 SWERVE = 1.0  # On the move, the turn may be this far from the wish, as a share of the sharpest.
 SPIN = 0.25  # It takes this much of a wish to turn on the spot.
 EAGER = 0.25  # The speed may be this far above the wish, since a table has only a few.
-POINTS = 250
+STRAY_RAD, STRAY_M = math.pi / 3, 1.0  # Swerves may add up to this, and fade over this much way. So none is a U-turn.
+
+# A policy has learnt to keep out of its sensors' blind spots, and a person has not. So the reflex is warier here.
+POINTS, MEMORY_S = 250, 10.0
+LOOK_S, FIRM_S = 1.5, 0.4  # It prefers a move that is safe for the first, and takes none that is not for the second.
+NEAR_M = 0.25  # With a point this near the front half of the body, or on a circle this tight, it goes at its slowest.
 _UNWANTED = -100.0
 
 
@@ -56,7 +63,7 @@ class AssistedPilot(Pilot):
         limits: Limits = None,
     ) -> None:
         require_assistable(spec, reflex)
-        spec = replace(spec, guard=replace(spec.guard, points=POINTS))
+        spec = replace(spec, guard=replace(spec.guard, points=POINTS, memory_s=max(spec.guard.memory_s, MEMORY_S)))
         super().__init__(spec, cars, min_range_m=min_range_m, reverses=False, limits=limits)
         assert self.nearby
         table, tables = self.table, self.nearby.tables
@@ -80,6 +87,10 @@ class AssistedPilot(Pilot):
 
         rules = tables.rules
         rules["actions"], rules["manoeuvres"], rules["patience"] = self._options.shape[1] - 1, 0, NO_LIMIT
+        rules["look"], rules["firm"] = (max(round(seconds / spec.period_s), 2) for seconds in (LOOK_S, FIRM_S))
+        rules["dizzy"] //= 2
+        self._tight: Bools = abs(self.velocities[:, 0]) < NEAR_M * abs(self.velocities[:, 2])
+        self._strayed: Doubles = np.zeros(cars)  # How far the reflex has turned it since the person last did.
         self.resting: Bools = np.ones(cars, bool)  # Stopped only because nothing that it can do is asked for.
 
     def command(self, choices: Array) -> tuple[Ints, Shorts]:
@@ -89,9 +100,9 @@ class AssistedPilot(Pilot):
         wishes = choices if choices.ndim == 2 else np.zeros((len(cars), 2))
         options = self._options[self.gear]
         wanted, scores = self._rank(wishes, options[:, :-1])
-        # The reflex tries every option in turn, so each that is not wanted is made a stop, and ranked last.
-        options[:, :-1] = np.where(wanted, options[:, :-1], options[:, -1:])
-        nearby.tables = nearby.tables._replace(moves=self._moves[options.ravel()])
+        moves = self._moves[options]
+        moves["forward"][:, :-1][~wanted] = NO_LIMIT  # The reflex tries every option, but this speed is never safe.
+        nearby.tables = nearby.tables._replace(moves=moves.ravel())
         nearby.memories["side"] = nearby.memories["lingered"] = 0  # A person may turn back, and may stay.
         rows = options.take(nearby.command(scores, halted, True, cars * options.shape[1], self.did))
 
@@ -101,7 +112,17 @@ class AssistedPilot(Pilot):
         self.did[self.resting] = FOLLOWED
         self._row[:] = self.next_row[rows]
         self._hold_points()
+        way_m, _, yaw_rad = self.velocities[rows].T * (self.spec.period_s / 1000)
+        self._strayed += np.where(self.did == STEERED, yaw_rad, -self._strayed * abs(way_m) / STRAY_M)
+        self._strayed *= (wishes[:, 0] > 0) & (abs(wishes[:, 1]) < SPIN)
         return actions, self.velocities[rows]
+
+    def restart(self, cars: Ints | slice = slice(None)) -> None:
+        super().restart(cars)
+        self._strayed[cars] = 0
+
+    def state(self) -> dict[str, Array]:
+        return super().state() | {"strayed": self._strayed}
 
     def for_the_wire(self, actions: Ints) -> Ints:
         return np.where(self.resting, HOLD, super().for_the_wire(actions))
@@ -111,20 +132,31 @@ class AssistedPilot(Pilot):
         (forward, turn), (speeds, turns) = wishes.T[..., None], np.moveaxis(self._shares[options], -1, 0)
         # In a high gear, the way down to a low speed leads through those between.
         slowest = np.where(speeds > 0, speeds, np.inf).min(axis=1, keepdims=True, initial=1)
-        ahead = (forward > 0) & (speeds > 0) & (speeds <= np.maximum(forward + EAGER, slowest))
-        ahead &= abs(turns - turn) <= SWERVE
+        fastest = np.where(self._tight[options] | self._is_near()[:, None], 0, forward + EAGER)
+        ahead = (forward > 0) & (speeds > 0) & (speeds <= np.maximum(fastest, slowest)) & (abs(turns - turn) <= SWERVE)
+        ahead &= np.sign(turns) * self._strayed[:, None] < STRAY_RAD
         back = (forward < 0) & (speeds < 0) & ((turns == 0) | (turns * turn >= SPIN))
         spin = (speeds == 0) & (turns * np.sign(turn) > 0) & (abs(turn) >= SPIN)
         wanted = ahead | back | spin
         scores = np.where(wanted, -np.square(speeds - forward) - np.square(turns - turn), _UNWANTED)
         return wanted, scores.astype(np.float32)
 
-    def _hold_points(self) -> None:
-        """A robot that stands still learns nothing new of its blind spots, so it must not forget what is in them."""
+    def _is_near(self) -> Bools:
         assert self.nearby
-        memories, life = self.nearby.memories, self.nearby.points[:, LIFE]
-        still = (memories["forward"] == 0) & (memories["turn"] == 0)
-        life += still[:, None] & (life > 0) & (life < self.nearby.tables.rules["life"])
+        points = self.nearby.points
+        gaps_m = np.hypot(points[:, X], points[:, Y]) * self.nearby.tables.unit_m - self.spec.vehicle.reach_m
+        return np.asarray(((points[:, LIFE] > 0) & (points[:, X] > 0) & (gaps_m < NEAR_M)).any(axis=1))
+
+    def _hold_points(self) -> None:
+        """A robot that stands still learns nothing new of its blind spots, so it must not forget what is in them.
+
+        A point under the body, or one that lasts only as long as its reading, is left to fade: no beam could clear it.
+        """
+        assert self.nearby
+        memories, points, rules = self.nearby.memories, self.nearby.points, self.nearby.tables.rules
+        life, still = points[:, LIFE], (memories["forward"] == 0) & (memories["turn"] == 0)
+        outside = np.hypot(points[:, X], points[:, Y]) > min(rules["half_width"], rules["half_length"])
+        life += still[:, None] & outside & (life > rules["refresh"] + 1) & (life < rules["life"])
 
 
 def _extras(spec: Spec, creep_mm_s: int) -> Shorts:

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from raydrive.hil import Controller, Motors, Remote, Rig, Sample, Sensors, SimSource, drive, open_replay
+from raydrive.hil import Controller, Motors, Remote, Rig, Sample, Sensors, SimSource, drive, drive_virtual, open_replay
 from raydrive.hil.loop import remote as remote_module
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
@@ -20,7 +20,7 @@ def answers(controller, forward, turn, ranges_m=OPEN, steps=10):
 
 @pytest.mark.parametrize(
     ("wish", "velocity"),
-    [((1, 0), (300, 0, 0)), ((0.4, 0), (150, 0, 0)), ((1, 1), (300, 0, 1500)), ((0, -1), (0, 0, -1500))],
+    [((1, 0), (300, 0, 0)), ((0.4, 0), (150, 0, 0)), ((1, 1), (150, 0, 1500)), ((0, -1), (0, 0, -1500))],
 )
 def test_in_the_open_it_does_what_is_asked_for_as_long_as_it_is_asked(wish, velocity):
     controller = Controller.load("home", assisted=True)
@@ -110,11 +110,27 @@ def test_it_stops_without_latching_after(lets_go, monkeypatch):
     assert (report.latched_by, report.filtered_share) == (None, 0)
 
 
-def test_a_recording_holds_the_wishes_and_replays_to_the_same_actions(tmp_path):
-    class Person(Remote):
-        wishes = iter(np.random.default_rng(1).integers(-60, 101, (30, 2)).repeat(10, axis=0) / 100)
-        wish = property(lambda self: tuple(next(self.wishes).tolist()))
+class Person(Remote):
+    """Has a new wish every second, and lets go for two seconds on the way."""
 
+    def __init__(self):
+        super().__init__()
+        wishes = np.random.default_rng(1).integers(-60, 101, (30, 2)) / 100
+        wishes[5:7] = 0
+        self.wishes = iter(wishes.repeat(10, axis=0).tolist())
+
+    @property
+    def wish(self):
+        return tuple(next(self.wishes))
+
+
+def test_a_board_is_steered_like_the_simulator_and_does_not_latch():
+    board = drive_virtual("home", assist=True, steps=150, remote=Person())
+    simulated = drive("home", SimSource(load_config("home")), assist=True, steps=150, remote=Person())
+    assert (board.latched_by, board.actions) == (None, simulated.actions)
+
+
+def test_a_recording_holds_the_wishes_and_replays_to_the_same_actions(tmp_path):
     path = tmp_path / "run.csv"
     report = drive("home", SimSource(load_config("home")), assist=True, steps=300, remote=Person(), record=path)
     assert np.count_nonzero(report.actions) > 3

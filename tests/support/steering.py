@@ -1,5 +1,7 @@
 """Scripted people at the joystick, who know the true map. The tests and benchmarks/assist.py share them."""
 
+import itertools
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -35,13 +37,13 @@ def steer(simulator, driver, seconds):
     return way_m, faulted
 
 
-def towards(cars, x_m, y_m, always_ahead=False):
+def towards(cars, x_m, y_m):
     """Full speed at a place, after turning to face it if it lies well to one side."""
     off = (np.arctan2(x_m - cars["x"], y_m - cars["y"]) - cars["heading"] + np.pi) % (2 * np.pi) - np.pi
-    return np.column_stack([(abs(off) < np.pi / 3) | always_ahead, (1.5 * off).clip(-1, 1)])
+    return np.column_stack([abs(off) < np.pi / 3, (1.5 * off).clip(-1, 1)])
 
 
-def rammer(simulator, always_ahead=False):
+def rammer(simulator):
     """Steers at the nearest obstacle."""
     plans, cell_m = simulator.plans, simulator.plans.cell_m
     used, plan = np.unique(simulator.cars["plan"], return_inverse=True)
@@ -51,7 +53,7 @@ def rammer(simulator, always_ahead=False):
     def driver(cars):
         row, column = ((cars[axis] / cell_m).astype(int) + 1 for axis in "yx")
         y_m, x_m = (nearest[plan, :, row, column].T - 0.5) * cell_m
-        return towards(cars, x_m, y_m, always_ahead)
+        return towards(cars, x_m, y_m)
 
     return driver
 
@@ -69,14 +71,23 @@ def masher(simulator):
     return driver
 
 
+def restless(simulator):
+    """A rammer soon comes to rest before one thing. This one wanders off every ten seconds, and then rams another."""
+    drivers, steps = (rammer(simulator), masher(simulator)), itertools.count()
+    return lambda cars: drivers[int(next(steps) * simulator.config.episode.period_s / 10) % 2](cars)
+
+
 def started(settings, episodes, first_seed=0, preset="home"):
     simulator = Simulator(load_config(preset, settings), episodes)
     simulator.reset(first_seed + np.arange(episodes))
     return simulator
 
 
-def through_the_door(settings, folder, seeds=1):
-    """Steer for a doorway and beyond, from several offsets and angles. Returns who got through, and who hit."""
+def through_the_door(settings, folder, seeds=1, wiggles=True):
+    """Steer for a doorway and beyond, from several offsets and angles. Returns who got through, and who hit.
+
+    A person who `wiggles`, and has been held up for a second and a half, taps left or right for half a second.
+    """
     middle_m = SIDE_M / 2
     y_m, x_m = (np.mgrid[: round(SIDE_M / CELL_M), : round(SIDE_M / CELL_M)] + 0.5) * CELL_M - middle_m
     wall = (abs(y_m) < WALL_M / 2) & (abs(x_m) > DOOR_M / 2) | (np.maximum(abs(x_m), abs(y_m)) > middle_m - WALL_M)
@@ -91,8 +102,13 @@ def through_the_door(settings, folder, seeds=1):
     cars["x"], cars["y"], cars["heading"] = middle_m + offsets_m, middle_m - 1.2, np.radians(angles_deg)
     simulator.step(np.zeros((len(cars), 3), np.int16))
 
+    held_up = np.zeros(len(cars), int)
+
     def driver(cars):
         wishes = towards(cars, middle_m, np.maximum(cars["y"] + 0.3, middle_m))
+        held_up[:] = (held_up + 1) * (abs(cars["forward"]) < 0.02)
+        tap = wiggles & (held_up % 20 >= 15)
+        wishes[tap] = np.column_stack([0 * held_up, (-1) ** (held_up // 20)])[tap]
         return wishes * (cars["y"] < middle_m + 0.5)[:, None]
 
     steer(simulator, driver, 30)
