@@ -55,7 +55,8 @@ WORLD = f"""
 """
 SIDES = np.array([1, 1, -1, -1])
 WHEELS = "".join(
-    f'<body childclass="wheel" pos="{(-1) ** k * WHEEL_AT[0]} {side * WHEEL_AT[1]} 0"><joint name="wheel{k}"/><geom/></body>'
+    f'<body childclass="wheel" pos="{(-1) ** k * WHEEL_AT[0]} {side * WHEEL_AT[1]} 0">'
+    f'<joint name="wheel{k}"/><geom/></body>'
     for k, side in enumerate(SIDES)
 )
 

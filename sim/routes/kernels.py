@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array, Doubles, record
 from ..jit import inline, kernel
 
-UNIT = 32  # Of cost, for a cell's length of open floor.
+UNIT = 64  # Of cost, for a cell's length of open floor.
 OPEN = 255  # The gap level of a cell with no wall near.
 UNSEEN = 2**31 - 1  # The cost of a cell that the search has not met.
 CLOSED, THERE = 128, 16  # Beside a step's number: that it is final, and that there is none left to take.

@@ -87,7 +87,10 @@ class Planner:
         length, cost = self._follow(here)
         self._age_s += self._period_s
         if not self._searching and (cost > DEARER * (length + self._toll) + 2 or self._age_s > REPLAN_S):
-            self._search.begin(grid.gaps, self._tolls, goal, self._within, toward=here, near=self._near(here))
+            # Drift, or a wide beam, may have put a wall on the goal. The route then leads as near as it can.
+            for within in self._within, self._within + self._berth.fits_m / grid.cell_m:
+                if self._search.begin(grid.gaps, self._tolls, goal, within, toward=here, near=self._near(here)):
+                    break
             self._searching = True
         if self._searching and (result := self._search.go_on(round(CELLS_A_SECOND * self._period_s))) != SEARCHING:
             self._searching, self._age_s = False, 0.0

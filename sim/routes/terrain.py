@@ -19,7 +19,8 @@ class Berth:
 
     def __init__(self, vehicle: Vehicle, margin_m: float, cell_m: float) -> None:
         self.half_width_m = min(vehicle.size_m) / 2
-        self.fits_m, self.open_m = self.half_width_m + margin_m, vehicle.reach_m + margin_m + COMFORT_M
+        self.fits_m = (self.half_width_m + vehicle.reach_m) / 2 + margin_m  # A box needs room to steer, too.
+        self.open_m = vehicle.reach_m + margin_m + COMFORT_M
         self.aims_m = np.array(AIMS) * self.half_width_m
         cells = math.ceil(self.open_m / cell_m)
         offsets = np.arange(-cells, cells + 1)
@@ -53,11 +54,12 @@ class Search:
         toward: complex = 0j,
         near: float = 0,
         most: float = UNSEEN / 2 / UNIT,
-    ) -> None:
-        """It will end `near` the place `toward`, or at the cost `most`."""
+    ) -> bool:
+        """It will end `near` the place `toward`, or at the cost `most`. Returns whether the goal has any room."""
         self._state[0] = 0, most * UNIT, near, toward
         self._arguments = self._state, gaps, tolls, self.costs, self.steps, self._queue
         kernels.begin(*self._arguments, goal, within)
+        return bool(self._state["queued"][0])
 
     def go_on(self, budget: int = UNSEEN) -> int:
         return kernels.search(*self._arguments, budget)
