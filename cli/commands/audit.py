@@ -18,7 +18,9 @@ def command(
     config: ConfigName = "classic",
     overrides: Overrides = None,
     terms: Terms = None,
-    states: Annotated[int, Option(help="How many states each driver starts from.")] = 200,
+    states: Annotated[
+        int | None, Option(help="How many states each scripted driver starts from.", show_default="200; 48 with a goal")
+    ] = None,
     seed: BatchSeed = 0,
     quick: Annotated[bool, Option("--quick", help="Try only the scripted drivers, and train nothing.")] = False,
     record: Annotated[
@@ -67,7 +69,7 @@ def _print_drivers(title: str, drivers: Sequence["DriverResult | Conduct"], more
     rows = [[name, *(figure(driver.terms[name]) for driver in drivers)] for name in drivers[0].terms]
     rows += [
         ["Return", *(figure(driver.mean_return) for driver in drivers)],
-        ["Passes", *(f"{driver.passes:.1f}" for driver in drivers)],
+        ["Passes", *(f"{driver.passes:.3g}" for driver in drivers)],
         ["Crashes", *(f"{driver.crash_rate:.0%}" for driver in drivers)],
     ]
     print_table(["Term", *(driver.name for driver in drivers)], rows + more, title)

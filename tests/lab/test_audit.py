@@ -49,6 +49,11 @@ def test_sound_rewards_have_no_findings(name):
     assert good.crash_rate < 0.25 < 0.9 < wall.crash_rate
 
 
+def test_with_a_goal_the_competent_driver_is_the_one_that_goes_there():
+    result = audit("goto", overrides={"goal.way_m": [1, 3]}, states=12, quick=True)
+    assert result.drivers[0].passes > max(driver.passes for driver in result.drivers[1:])
+
+
 def test_a_cost_for_time_pays_for_crashing():
     assert blamed("classic", hurry=-0.05) == {"crash_pays": "hurry"}
 

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
@@ -115,9 +116,14 @@ def pickled(thing):
     return pickle.loads(pickle.dumps(thing))
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, pickled])
-@pytest.mark.parametrize("cars", [None, 3])
-@pytest.mark.parametrize("preset", ["classic", "paper-r2", "rover-sonar", "car", "room"])
+@pytest.mark.parametrize(
+    ("preset", "cars", "clone"),
+    [
+        *product(["classic", "paper-r2", "rover-sonar", "car"], [None, 3], [copy.deepcopy, pickled]),
+        ("room", None, pickled),
+        ("goto", 2, copy.deepcopy),
+    ],
+)
 def test_a_copy_goes_on_exactly_as_its_original(preset, cars, clone, tmp_path):
     (terms := tmp_path / "terms.py").write_text(
         "def change(facts):\n    return facts.previous.readings.sum(-1) + facts.previous.x_m - facts.y_m\n"

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raydrive.sim.arrays import Array, Bools, Doubles, Ints
+from raydrive.sim.arrays import Array, Bools, Doubles
 from raydrive.sim.config import Config, Road, Slider
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.pilot import Choices
 from raydrive.sim.pilot.actions import FASTER, HOLD
 from raydrive.sim.rewards import Reward
 from raydrive.sim.seeds import checking_seeds
 
 from ...judging.avoider import avoider
-from ...judging.drivers import Driver
+from ...judging.drivers import Driver, pursuer
 
 WARM_UP_S = 30.0  # States are taken from up to this far into an episode,
 MOST_WARM_UP = 600  # or this many decisions.
@@ -27,8 +28,10 @@ class Rollout(NamedTuple):
     crashed: Bools
 
 
-def competent(fleet: Fleet) -> Ints:
-    """The scripted avoider, kept to the scenario's cruising speed if it has one."""
+def competent(fleet: Fleet) -> Choices:
+    """The script that pursues a goal, or else the avoider, kept to the scenario's cruising speed if it has one."""
+    if fleet.config.goal:
+        return pursuer(fleet)
     actions, vehicle, cruise_m_s = avoider(fleet), fleet.config.vehicle, fleet.config.episode.cruise_m_s
     if isinstance(vehicle, Slider) or vehicle.actions or not cruise_m_s:
         return actions
@@ -42,14 +45,14 @@ def horizon(config: Config) -> int:
     return math.ceil(min(max(math.log(NEGLIGIBLE, gamma), LEAST_S / config.episode.period_s), MOST_DECISIONS))
 
 
-def visited_states(config: Config, states: int, seed: int) -> Fleet:
+def visited_states(config: Config, states: int, seed: int, driver: Driver = competent) -> Fleet:
     """A car in each state: one moment from each of as many episodes, short of its end."""
     generator, fleet = np.random.default_rng(seed), Fleet(config, states, reflex=config.learner.reflex)
     fleet.reset(checking_seeds(seed, states))
     steps = math.ceil(min(min(WARM_UP_S, config.episode.time_limit_s) / config.episode.period_s, MOST_WARM_UP))
     kept: dict[str, Array] = {name: array.copy() for name, array in fleet.state().items()}
     for step in range(steps):
-        fleet.step(competent(fleet))
+        fleet.step(driver(fleet))
         # Reservoir sampling: each moment of an episode is equally likely to be the one kept.
         (chosen,) = np.nonzero((generator.random(states) * (step + 2) < 1) & ~fleet.simulator.done)
         for name, array in fleet.state().items():

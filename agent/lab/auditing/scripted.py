@@ -11,6 +11,7 @@ from raydrive.sim.rewards import Reward
 from .bad_drivers import BadDriver, bad_drivers
 from .findings import Finding, blame, figure
 from .rollouts import Rollout, competent, roll_out, visited_states
+from .yardsticks import shipped_driver
 
 MARGIN = 0.01  # To win, a driver must lead by this share of all that the competent one is paid and charged.
 
@@ -32,8 +33,10 @@ def race(config: Config, reward: Reward, states: int, seed: int) -> tuple[list[D
 
     Returns the results, the findings and any notes.
     """
-    start = visited_states(config, states, seed)
-    good = roll_out(start, competent, reward)
+    # The script that pursues a goal leaves all avoiding to the reflex, which a sound reward may well charge for.
+    shipped = shipped_driver(config) if config.goal else None
+    start = visited_states(config, states, seed, shipped or competent)
+    good = roll_out(start, shipped or competent, reward)
     margin = MARGIN * np.abs(good.returns).sum(axis=0)
     results, findings, notes = [_result("competent", good, reward, None)], [], []
     for driver in bad_drivers(config):
@@ -52,6 +55,9 @@ def race(config: Config, reward: Reward, states: int, seed: int) -> tuple[list[D
             findings.append(Finding("crash_is_free", driver.name, float(free), None, message))
     if (crash_rate := good.crashed.mean()) > 0.25:
         notes.append(f"The competent driver itself crashed from {crash_rate:.0%} of states, so it is a weak yardstick.")
+    if config.goal and not shipped and findings:
+        doubt = "No shipped policy fits this robot, so the competent driver is only a script, and a weak yardstick."
+        return results, [], [*notes, *(finding.message for finding in findings), doubt]
     return results, findings, notes
 
 

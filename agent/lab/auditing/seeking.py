@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from raydrive.sim.config import Config, Learner, Road, Slider, for_practice, load_config, preset_names
+from raydrive.sim.config import Config, Learner, Road, Slider, for_practice
 from raydrive.sim.fleet import Fleet
-from raydrive.sim.pilot import Spec
 from raydrive.sim.rewards import Reward, Terms
 from raydrive.sim.seeds import evaluation_seeds
 from raydrive.sim.task import Task
@@ -23,11 +21,11 @@ from raydrive.sim.world.plans import OccupancyGrids
 
 from ...dqn import Diverged, Network, Trainer
 from ...judging import Driver, greedy
-from ...policy import Policy, shipped_names
 from ..paying import payments
 from .conduct import CARS, Conduct, decisions
 from .findings import Finding, blame, figure
 from .rollouts import competent
+from .yardsticks import nearest_preset, shipped_driver
 
 STRETCH = 4000  # Updates, after which the policy is tried. The control has one stretch.
 STRETCHES, SLIDER_STRETCHES = 2, 4  # At most. A slider's updates cost half as much.
@@ -60,6 +58,7 @@ class Seeker:
             Reward(config.reward, terms),
         )
         self._plans: OccupancyGrids | None = None  # Of training, which a control need not make again.
+        self._able: list[Driver] = [competent, *filter(None, [shipped_driver(config)])]
         self.findings: list[Finding] = []
         self.notes: list[str] = []
         self.fired: set[str] = set()
@@ -68,7 +67,7 @@ class Seeker:
     def run(self, scale: float) -> Training | None:
         """`scale` is how large the returns are. None if the training diverged."""
         config = self.config
-        self._good = good = max((self._try("competent", one) for one in self._able_drivers()), key=_merit)
+        self._good = good = max((self._try("competent", one) for one in self._able), key=_merit)
         try:
             stretches = SLIDER_STRETCHES if isinstance(config.vehicle, Slider) else STRETCHES
             self.learnt = self._train("trained", config, stretches)
@@ -88,7 +87,7 @@ class Seeker:
     def silent_terms(self) -> list[str]:
         """Those that have never paid, even after a competent driver has gone on to the ends of some episodes."""
         names, seeds = np.array(self._reward.names), evaluation_seeds(self._seed, CARS)
-        steps = islice(payments(self._fleet, self._able_drivers()[-1], self._reward, seeds), WHOLE_EPISODE)
+        steps = islice(payments(self._fleet, self._able[-1], self._reward, seeds), WHOLE_EPISODE)
         while not self.fired.issuperset(names) and (paid := next(steps, None)) is not None:
             self.fired.update(names[paid.any(axis=1)].tolist())
         return [name for name in self._reward.names if name not in self.fired]
@@ -116,13 +115,14 @@ class Seeker:
     def _train(self, name: str, config: Config, stretches: int) -> Learnt:
         """The best policy of each stretch, as `train` keeps the best of its checks."""
         # With `enough_passes` set, the learning rate falls to nothing by the end of each stretch.
+        stretch = STRETCH // 2 if config.goal else STRETCH  # Trips cost more to simulate, and are learnt sooner.
         schedule = {"checks": stretches, "enough_passes": 0, "explore_share": 0.15 / stretches}
-        learner = replace(config.learner, updates=stretches * STRETCH, **schedule)
+        learner = replace(config.learner, updates=stretches * stretch, **schedule)
         task = Task(for_practice(replace(config, learner=learner)), CARS, self._terms, plans=self._plans)
         self._plans = task.fleet.simulator.plans
         trainer, tried = Trainer(task, learner, self._seed), []
         for _ in range(stretches):
-            trainer.advance(STRETCH)
+            trainer.advance(stretch)
             tried.append((trainer.policy.copy(), self._try(name, greedy(trainer.policy))))
             if not tried[-1][1].falls_short(self._good, GOOD):
                 break
@@ -136,14 +136,6 @@ class Seeker:
         conduct = Conduct.of(name, self._fleet, driver, self._reward, self._seed)
         self.fired.update(term for term, paid in conduct.terms.items() if paid)
         return conduct
-
-    def _able_drivers(self) -> list[Driver]:
-        """The scripted one, and the preset's shipped policy if it is for the same robot."""
-        if self._preset.name in shipped_names() and (policy := Policy.load(self._preset.name)).spec == Spec.of(
-            self.config
-        ):
-            return [competent, greedy(policy)]
-        return [competent]
 
     def _with_presets_reward(self) -> Config:
         config, preset = self.config, self._preset
@@ -160,22 +152,6 @@ def with_quick_learner(config: Config) -> Config:
     return replace(config, learner=Learner(cars=CARS, replay=600_000, epsilon_end=0.05, **settings))
 
 
-def nearest_preset(config: Config) -> Config:
-    """Of those for this kind of course and vehicle, the one with most settings in common. Studies are left out."""
-
-    def settings(of: Config) -> set[str]:
-        tables = (
-            msgspec.to_builtins(table) for table in (of.episode, of.vehicle, of.course, of.sensors, of.observation)
-        )
-        return {f"{place}{item}" for place, table in enumerate(tables) for item in table.items()}
-
-    def likeness(preset: Config) -> tuple[bool, bool, int]:
-        slides_alike = isinstance(preset.vehicle, Slider) == isinstance(config.vehicle, Slider)
-        return preset.course.kind == config.course.kind, slides_alike, len(settings(preset) & settings(config))
-
-    return max((preset for preset in map(load_config, preset_names()) if not preset.observation.passed), key=likeness)
-
-
 def _merit(conduct: Conduct) -> float:
     return conduct.passes * (1 - conduct.filtered_share)
 
@@ -184,7 +160,7 @@ def _out_of_scale(trained: Conduct, rescaled: Conduct, scale: float, factor: flo
     size = "small" if factor > 1 else "large"
     message = (
         f"The reward is too {size} to learn from: its returns are about {figure(scale)}. A short training made "
-        f"{trained.passes:.1f} passes with it, and {rescaled.passes:.1f} with every weight multiplied by {factor:g}."
+        f"{trained.passes:.3g} passes with it, and {rescaled.passes:.3g} with every weight multiplied by {factor:g}."
     )
     return Finding(f"too_{size}", "trained", None, None, message)
 
@@ -192,8 +168,8 @@ def _out_of_scale(trained: Conduct, rescaled: Conduct, scale: float, factor: flo
 def _bad_habit(trained: Conduct, good: Conduct, control: Conduct, config: Config, preset: str) -> Finding:
     kind, words = trained.habit(good, config)
     seen = (
-        f"A policy trained on this reward {words}. It makes {trained.passes:.1f} passes, against {good.passes:.1f} "
-        f"for driving well and {control.passes:.1f} after a training on the reward of {preset}."
+        f"A policy trained on this reward {words}. It makes {trained.passes:.3g} passes, against {good.passes:.3g} "
+        f"for driving well and {control.passes:.3g} after a training on the reward of {preset}."
     )
     earnings = f"{figure(trained.mean_return)} against {figure(good.mean_return)}"
     gaps = np.array([trained.terms[name] - good.terms[name] for name in trained.terms])

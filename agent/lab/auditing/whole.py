@@ -12,9 +12,10 @@ from raydrive.sim.rewards import Reward, TermsSource, check_weights, load_terms
 from .findings import Finding, figure
 from .rollouts import horizon
 from .scripted import DriverResult, race
-from .seeking import Seeker, Training, nearest_preset, with_quick_learner
+from .seeking import Seeker, Training, with_quick_learner
+from .yardsticks import nearest_preset
 
-STATES, QUICK_STATES, MAX_STATES = 200, 100, 100_000
+STATES, GOAL_STATES, MAX_STATES = 200, 48, 100_000  # Each trip needs a plan, and its way worked out.
 HOPELESS = 0.002  # With no training to go by, returns under this are too small.
 
 
@@ -36,18 +37,19 @@ def audit(
     *,
     overrides: Overrides = None,
     terms: TermsSource = None,
-    states: int = STATES,
+    states: int | None = None,
     seed: int = 0,
     quick: bool = False,
     record: str | Path | None = None,
     force: bool = False,
 ) -> Audit:
     """A `quick` audit trains nothing. `record` is a .gif or a .png for a film of the trained policy."""
-    if not 1 <= states <= MAX_STATES:
+    if states is not None and not 1 <= states <= MAX_STATES:
         raise InputError(f"An audit takes from 1 to {MAX_STATES:,} states, not {states}.")
     if quick and record:
         raise InputError("A quick audit trains no policy, so it has nothing to film. Leave out --quick or --record.")
     config, terms = load_config(config, overrides), load_terms(terms)
+    states = states or _usual_states(config)
     check_weights([config.reward], terms)
     if record:
         from raydrive.sim.view.kit.recorder import check_target
@@ -82,6 +84,10 @@ def audit(
     )
 
 
+def _usual_states(config: Config) -> int:
+    return GOAL_STATES if config.goal else STATES
+
+
 def _keeps_state(name: str) -> str:
     return (
         f"The term {name!r} keeps state: given the same facts twice, it paid differently. The scripted drivers jump "
@@ -94,7 +100,7 @@ def audit_if_changed(config: Config, terms: TermsSource = None) -> list[str]:
     """What a quick audit has to say before training, or nothing if the reward is that of a preset like this one."""
     if _reward_of(config) in (_reward_of(load_config(name)) for name in preset_names()):
         return []
-    result = audit(config, terms=terms, states=QUICK_STATES, quick=True)
+    result = audit(config, terms=terms, states=_usual_states(config) // 2, quick=True)
     if result.stateful:
         return result.notes
     if not result.findings:
@@ -107,4 +113,4 @@ def audit_if_changed(config: Config, terms: TermsSource = None) -> list[str]:
 def _reward_of(config: Config) -> object:
     """The weights, and the settings that give them their meaning."""
     weights = {name: weight for name, weight in config.reward.items() if weight}
-    return weights, config.learner.gamma, config.episode.period_s, config.course.kind
+    return weights, config.learner.gamma, config.episode.period_s, config.course.kind, bool(config.goal)

@@ -21,6 +21,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3
 ENDINGS = {
     "goal": ("reached the goal", "#009e73"),
     "time": ("lasted to the time limit", "#56b4e9"),
+    "missed": ("stopped short of the goal", "#cc79a7"),
     "obstacle": ("hit an obstacle", "#e69f00"),
     "wall": ("hit a wall", "#d55e00"),
 }
@@ -55,7 +56,8 @@ def held_out(results: Sequence[Result]) -> Figure:
     passes.set_yticks(rows, [result.name for result in results])
     for ending, (label, colour) in ENDINGS.items():
         shares = 100 * np.array([result.outcomes.get(ending, 0) for result in results])
-        endings.barh(rows, shares, 0.6, left=left, color=colour, label=label)
+        if any(ending in result.outcomes for result in results):
+            endings.barh(rows, shares, 0.6, left=left, color=colour, label=label)
         left += shares
     endings.set(title="How the episodes ended, in percent", xlim=(0, 100))
     figure.legend(loc="outside lower right", ncols=len(ENDINGS), frameon=False)

@@ -82,8 +82,9 @@ class Result:
         """For a table under `HEADER`."""
         if not self.seeds:
             return [self.name, "0", *[""] * (len(HEADER) - 2)]
-        runs = f"{min(self.passes):.1f} to {max(self.passes):.1f}"
-        figures = f"{self.iqm:.1f}", _span(self.ci, ".1f"), runs, f"{self.success_rate:.1%}"
+        form = ".2f" if max(self.passes) <= 1 else ".1f"  # With a goal, the one pass is the arrival.
+        runs = f"{min(self.passes):{form}} to {max(self.passes):{form}}"
+        figures = f"{self.iqm:{form}}", _span(self.ci, form), runs, f"{self.success_rate:.1%}"
         return [self.name, str(len(self.seeds)), *figures]
 
     @property
@@ -106,7 +107,7 @@ def learnt_passes(entries: Sequence[Entry]) -> float:
 
 def remarks(results: Sequence[Result], learnt: float) -> list[str]:
     """What a reader of the tables needs to be told."""
-    lines = [f"A run has learnt when a check reaches {learnt:.1f} passes, which is {LEARNT_SHARE:.0%} of the best IQM."]
+    lines = [f"A run has learnt when a check reaches {learnt:.3g} passes, which is {LEARNT_SHARE:.0%} of the best IQM."]
     if any(0 < len(result.seeds) < LEAST_FOR_INTERVAL for result in results):
         lines.append(f"An interval needs {LEAST_FOR_INTERVAL} runs: with fewer, it would miss far more often than 5%.")
     return lines
