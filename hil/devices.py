@@ -17,6 +17,8 @@ if TYPE_CHECKING:  # A probe needs no onnxruntime.
 MAX_BEAMS = 8192  # Of a lidar. A policy has fewer channels, and reads the nearest beam in each.
 TOO_SLOW = 2.5  # A device whose period is over so many of the policy's cannot be driven by it.
 
+Goal = tuple[float, float]  # (x_m, y_m)
+
 
 class Rig(NamedTuple):
     """What is known of the sensors."""
@@ -57,6 +59,7 @@ class Recorded(NamedTuple):
     latched: bool
     restarted: bool  # The run had just been armed again, and had forgotten its past.
     wish: tuple[float, float] | None = None  # What the person asked for, if the run was assisted.
+    goals: list[Goal] | None = None  # The route that it had just been given. Empty if it had dropped its goals.
 
 
 class Sample(Struct, gc=False):
@@ -68,7 +71,7 @@ class Sample(Struct, gc=False):
     progress: float | None = None  # The paper's 17th input.
     pose: Pose | None = None  # (x_m, y_m, yaw_rad) by odometry: y is to the left, and yaw is anticlockwise.
     measured: Twist | None = None  # The velocity by odometry, as (forward_m_s, yaw_rad_s).
-    goal: tuple[float, float] | None = None  # The latest that was sent to the robot, in the frame of `pose`.
+    goal: Goal | None = None  # The latest that was sent to the robot, in the frame of `pose`.
     recorded: Recorded | None = None
 
 
@@ -146,6 +149,7 @@ class Sensors(Device, ABC):
     live = True  # Scans come by the wall clock, and go stale. False if each waits for the last to be answered.
     haste_periods = 0.0  # A stop for want of a scan is sent so much sooner, to allow for its way to the motors.
     gives_progress = False  # Only the simulator has the paper's 17th input.
+    gives_goals = False  # Its samples may bring a goal.
     whole_mm = False  # Its ranges are already rounded as on the wire.
     frames = bad_frames = 0
     problem = ""  # What was wrong with a bad frame.
@@ -164,6 +168,15 @@ class Sensors(Device, ABC):
     @property
     def fields(self) -> Fields | None:
         """None unless the scans come as text."""
+        return None
+
+    @property
+    def true_pose(self) -> Pose | None:
+        """Where the robot really is from its start, which only the simulator knows."""
+        return None
+
+    def why_unreachable(self, x_m: float, y_m: float) -> str | None:
+        """What is wrong with a goal so far ahead and left of the start, if the true plan is known."""
         return None
 
     def time_of(self, sample: Sample) -> float | None:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MOST_M = 1e7  # Room for UTM coordinates.
 LIDAR_FROM = 33  # So many beams come from one place, and not from a ring of sensors.
 _TRIPS = tuple(Trip)
+_A_POSE = "A pose is x and y in metres, and yaw in radians"
 
 
 class Navigator:
@@ -82,13 +83,19 @@ class Navigator:
         controller.pursues = pursue
         return cls(controller, rig=rig, plan=plan, walls=None if map is None else read_walls(map, cell_m))
 
+    def start_at(self, pose: Sequence[float]) -> None:
+        """Say where the robot stands before its first step. Dead reckoning goes on from there."""
+        self._poses[0], self._located = as_pose(pose), True
+        if self.planner:
+            self.planner.check_on_map(self._place, "The start ({:g}, {:g})".format(*self.pose))
+
     def go_to(self, x_m: float, y_m: float) -> None:
         """Make for this place in the frame of the poses, in place of any other."""
         self.go_through([(x_m, y_m)])
 
     def go_through(self, goals: Iterable[Sequence[float]]) -> None:
         """Make for each of these in turn. If one is refused, nothing changes."""
-        checked = [(x, y) for x, y in (_numbers(goal, 2, "A goal is x and y, in metres") for goal in goals)]
+        checked = as_goals(goals)
         if not checked:
             raise InputError("A route needs at least one goal.")
         before = [self._place if self._located else None, *(complex(*goal) for goal in checked)]
@@ -115,7 +122,7 @@ class Navigator:
         if pose is None:
             self._reckon()
         else:
-            self._poses[0] = _numbers(pose, 3, "A pose is x and y in metres, and yaw in radians", finite=False)
+            self._poses[0] = _numbers(pose, 3, _A_POSE, finite=False)
         if velocity is not None:
             self._nearby.correct(_numbers(velocity, 2, "A velocity is metres and radians a second", finite=False)[0])
         channels_m = self._beams(scan_m) if self._beams else scan_m
@@ -137,6 +144,35 @@ class Navigator:
         self.controller.reset()
         self._located = False
         self._set_out()
+
+    def resume(self) -> None:
+        """As `reset`, but the next pose must still follow from the last."""
+        located, known = self._guide.records["located"].item(), self._located
+        self.reset()
+        self._guide.records["located"], self._located = located, known
+        self.miss()
+
+    def miss(self) -> None:
+        """Say that a period has gone by with no step, so that the next pose may be further on."""
+        self._guide.records["still"] += 2
+
+    def withhold(self) -> None:
+        """Say that the motors were not given the last velocity, so that the period counts towards no giving up."""
+        self.controller.withhold()
+        self._guide.records["idle"] = max(self._guide.records["idle"].item() - 1, 0)
+        if self.planner:
+            self.planner.withhold()
+
+    def abandon(self) -> None:
+        """Drop the goals, and all that the scans have added to the grid."""
+        self.goals, self._guide.trips[:], self._guide.halted[:] = [], Trip.IDLE, True
+        if self.planner:
+            self.planner.grid.forget()
+
+    @property
+    def followed(self) -> bool:
+        """Whether the latest pose was given, and could be believed after the one before."""
+        return bool(self._nearby.steps[0, MEASURED])
 
     @property
     def trip(self) -> Trip:
@@ -188,6 +224,15 @@ class Navigator:
         self._poses[0] = x_m + moved.real, y_m + moved.imag, math.remainder(yaw_rad + turn_rad, math.tau)
 
 
+def as_goals(goals: Iterable[Sequence[float]]) -> list[tuple[float, float]]:
+    return [(x_m, y_m) for x_m, y_m in (_numbers(goal, 2, "A goal is x and y, in metres") for goal in goals)]
+
+
+def as_pose(pose: Sequence[float]) -> tuple[float, float, float]:
+    x_m, y_m, yaw_rad = _numbers(pose, 3, _A_POSE)
+    return x_m, y_m, yaw_rad
+
+
 def read_walls(path: str | Path, cell_m: float | None = None) -> "Walls":
     """A ROS map, or a picture whose pixels are `cell_m` wide."""
     from raydrive.sim.routes.grid import Walls
@@ -195,6 +240,10 @@ def read_walls(path: str | Path, cell_m: float | None = None) -> "Walls":
 
     if cell_m is not None and not 0.001 <= cell_m <= 1:
         raise InputError(f"A pixel of a map is from 0.001 to 1 m wide, not {cell_m}.")
+    if cell_m is None and Path(path).suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{path} has no scale. Give the side of a pixel in metres, with --cell-m or cell_m.")
+    if not Path(path).is_file():
+        raise InputError(f"The map file {path} is missing.")
     drawn = read_map(Room(map=str(path), cell_m=cell_m))
     return Walls(~drawn.floor, drawn.cell_m, complex(*drawn.frame[:2]), drawn.frame.yaw_rad)
 
@@ -219,7 +268,7 @@ def _layout(lidar: Rig, sensors: Layout) -> Layout:
 
 def _numbers(given: Sequence[float], count: int, what: str, *, finite: bool = True) -> list[float]:
     try:
-        numbers = [float(number) for number in given]
+        numbers = [] if isinstance(given, str) else [float(number) for number in given]
     except (TypeError, ValueError, OverflowError):
         numbers = []
     if len(numbers) != count or (finite and not all(abs(number) <= MOST_M for number in numbers)):

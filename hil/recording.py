@@ -16,10 +16,10 @@ from raydrive.sim.files import check_writable
 from raydrive.sim.pilot import ACTIONS, STOP, Fault, Reflex
 from raydrive.sim.pilot.assist import Wish, wish_of
 
-from .devices import MAX_BEAMS, Recorded, Rig, Sample
+from .devices import MAX_BEAMS, Goal, Recorded, Rig, Sample
 from .formats.fields import split
 from .formats.options import MAX_MOUNT_M
-from .protocol import AT_REST, Velocity
+from .protocol import AT_REST, Pose, Velocity
 
 FORMAT_VERSION = 2
 MAX_ROW_BYTES = 2**18
@@ -29,11 +29,24 @@ POSE, MEASURED = ("x_m", "y_m", "yaw_rad"), ("measured_forward_m_s", "measured_y
 LIMITS = tuple(f"max_{name}" for name in VELOCITY)
 MOUNT = "mount_x_m", "mount_y_m"  # Only a lidar has these.
 WISH = "wish_forward", "wish_turn"  # Only an assisted run has these.
+# Only a run to goals has these.
+TRIP, SETTING = ("trip", "new_goals"), ("plan", "mapped", "at_x_m", "at_y_m", "at_yaw_rad")
+DROPPED = "none"  # In place of new goals.
+ODOMETRY_DECIMALS = 5
 # Why a row's action is stop. The first two are the policy's own affair; the others would have stopped any policy.
 REFLEX, GUARD, STALE, LATCHED, PROBE = "reflex", "guard", "stale", "latched", "probe"
 RELEASED = "released"  # The person who steers has let go.
+WAITING = "waiting"  # For a goal, a route or a first pose.
 NO_POINTS = np.empty((0, 2))
 _REFLEX_WORDS, _FAULT_WORDS = ([each.name.lower() * bool(each) for each in kind] for kind in (Reflex, Fault))
+
+
+class Setting(NamedTuple):
+    """How a run made for its goals."""
+
+    plan: bool
+    mapped: bool
+    at: Pose  # Where it started, in the frame of its goals.
 
 
 class Decision(NamedTuple):
@@ -50,6 +63,7 @@ class Decision(NamedTuple):
     points_m: Doubles = NO_POINTS
     restarted: bool = False
     wish: Wish | None = None
+    trip: tuple[str, Sequence[Goal] | None] | None = None  # Its status, and any new goals.
 
 
 class Recorder:
@@ -62,7 +76,14 @@ class Recorder:
         self._assisted = assisted
         self._file: BinaryIO | None = None
 
-    def start(self, rig: Rig, takes_velocity: bool, limits: Velocity | None, actions: Sequence[str] = ACTIONS) -> None:
+    def start(
+        self,
+        rig: Rig,
+        takes_velocity: bool,
+        limits: Velocity | None,
+        actions: Sequence[str] = ACTIONS,
+        setting: Setting | None = None,
+    ) -> None:
         names = (
             [f"{angle:g}" for angle in rig.angles_deg] if rig.angles_deg else [f"?{k + 1}" for k in range(rig.channels)]
         )
@@ -72,6 +93,9 @@ class Recorder:
         columns |= dict.fromkeys(VELOCITY, "%d") | {"latency_us": "%.1f"} | {SCORE + name: "%.6g" for name in actions}
         columns |= {"restarted": "%d", "reflex_did": "%s", "fault": "%s", ",".join(POSE + MEASURED): "%s,%s"}
         columns |= dict.fromkeys(WISH * self._assisted, "%g")
+        if setting:
+            values = int(setting.plan), int(setting.mapped), *setting.at
+            columns |= dict.fromkeys(TRIP, "%s") | dict(zip(SETTING, map(str, values), strict=True))
         columns |= {name: f"{value:g}" for name, value in settings.items()}
         columns |= {name: f"{metres:.9g}" for name, metres in zip(MOUNT, rig.mount_m or (), strict=False)}
         columns |= {name: str(limits[k]) if limits else "" for k, name in enumerate(LIMITS)} | {"points_cm": "%s"}
@@ -85,9 +109,8 @@ class Recorder:
         odometry = _decimals(sample.pose, len(POSE)), _decimals(sample.measured, len(MEASURED))
         points_cm = np.rint(100 * did.points_m).astype(int).ravel().tolist() if len(did.points_m) else ()
         ranges = self._no_scan if sample.scan_m is None else sample.scan_m.tolist()
-        self._write(
-            self._row % (*command, *safeguards, *odometry, *(did.wish or ()), " ".join(map(str, points_cm)), *ranges)
-        )
+        aim = (did.trip[0], _route_cell(did.trip[1])) if did.trip else did.wish or ()
+        self._write(self._row % (*command, *safeguards, *odometry, *aim, " ".join(map(str, points_cm)), *ranges))
 
     def close(self) -> None:
         if self._file:
@@ -105,7 +128,16 @@ class Recorder:
 
 
 def _decimals(values: Sequence[float] | None, count: int) -> str:
-    return ",".join(str(round(value, 5)) for value in values) if values else "," * (count - 1)
+    return ",".join(str(round(value, ODOMETRY_DECIMALS)) for value in values) if values else "," * (count - 1)
+
+
+def _route_cell(goals: Sequence[Goal] | None) -> str:
+    return "" if goals is None else " ".join(f"{x_m} {y_m}" for x_m, y_m in goals) or DROPPED
+
+
+def _route(cell: str) -> list[Goal] | None:
+    numbers = [float(word) for word in cell.removeprefix(DROPPED).split()]
+    return list(zip(numbers[::2], numbers[1::2], strict=True)) if cell else None
 
 
 def is_recording(head: bytes) -> bool:
@@ -137,6 +169,7 @@ class Recording:
             self.rig = _rig([header[k].removeprefix(RANGE) for k in self._ranges], settings)
             self.reflex, self.takes_velocity = bool(float(settings["reflex"])), not float(settings["bare"])
             self.limits = _limits([settings.get(column, "") for column in LIMITS])
+            self.setting = _setting([settings[column] for column in SETTING]) if TRIP[1] in header else None
         except (KeyError, ValueError, OverflowError) as error:
             raise InputError(f"{name} is a damaged recording: its header or first row is wrong ({error}).") from None
         self._optional = [
@@ -145,6 +178,7 @@ class Recording:
         ]
         self._wish = [header.index(column) for column in WISH if column in header]
         self.assisted = len(self._wish) == len(WISH)
+        self._goals = header.index(TRIP[1]) if self.setting else None
         self._first, self._latched = first, False
 
     def __iter__(self) -> Iterator[Sample]:
@@ -181,7 +215,8 @@ class Recording:
         if stop != PROBE:
             again = bool(restarted[0]) if restarted else was_latched and not self._latched
             wish = wish_of(*(float(cells[k]) for k in self._wish)) if self.assisted else None
-            sample.recorded = Recorded(action, (forward, right, turn), bool(armed), self._latched, again, wish)
+            goals = None if self._goals is None else _route(cells[self._goals])
+            sample.recorded = Recorded(action, (forward, right, turn), bool(armed), self._latched, again, wish, goals)
         return sample
 
 
@@ -197,6 +232,11 @@ def _cells(line: bytes) -> list[str]:
     text = line.decode("utf-8-sig", errors="replace").strip("\r\n").lower()
     cells = list(map(str.strip, split(text.replace("\r", " "))))
     return [cell.replace(",", ".") for cell in cells] if "," in "".join(cells) else cells
+
+
+def _setting(cells: list[str]) -> Setting:
+    plan, mapped, x_m, y_m, yaw_rad = map(float, cells)
+    return Setting(bool(plan), bool(mapped), (x_m, y_m, yaw_rad))
 
 
 def _limits(cells: list[str]) -> Velocity | None:

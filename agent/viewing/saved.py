@@ -12,10 +12,18 @@ from ..policy import Policy
 
 
 def open_episode(
-    name: str | Path, seed: int = 0, overrides: Overrides = None, terms: Path | None = None, epsilon: float = 0
+    name: str | Path,
+    seed: int = 0,
+    overrides: Overrides = None,
+    terms: Path | None = None,
+    epsilon: float = 0,
+    plan: bool = False,
 ) -> tuple[Episode, list[str]]:
     """The episode, and the user's own reward terms that it leaves out because their file was not given."""
     policy = Policy.load(name).with_settings(overrides)
+    if plan:
+        policy.require_goal()
+        policy = policy.with_settings({"goal.plan": True})
     config = policy.config
     own = TermsFile.read(terms).load() if terms else None
     missing = [] if own else [term for term in policy.config.reward if term not in TERMS]

@@ -45,5 +45,7 @@ def command(
         else:
             print(server.port, flush=True)
         use = "calibrate --out robot.toml" if wall else "run POLICY"
+        if trips := server.board.robot.simulator.trips:
+            use += " --goal {0.real:.3f},{0.imag:.3f}".format(trips.records["told_goal"][0])
         note(f"Drive it with: raydrive {use} --port {server.port} --arm    (Ctrl-C ends the board)")
         server.serve()

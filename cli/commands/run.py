@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from raydrive.sim.errors import InputError
 
+from .. import goal_options as going
 from .. import keyboard
 from .. import rig_options as rig
 from ..options import Force, Json, Overrides, PolicyName, Seed, Steps
@@ -37,6 +38,11 @@ def command(
     ] = False,
     view: Annotated[bool, Option("--view", help="Show a radar. Its space bar is an emergency stop.")] = False,
     assist: Assist = False,
+    goal: going.Goals = None,
+    plan: going.Plan = None,
+    map: going.Map = None,
+    at: going.At = None,
+    cell_m: going.CellM = None,
     json: Json = False,
     reconnect: Annotated[bool, Option("--reconnect", help="Restore a lost link, and wait to be armed again.")] = False,
     command_port: rig.CommandPort = None,
@@ -77,7 +83,8 @@ def command(
         raise InputError("--velocity-lines says what a sketch is sent, so it needs --port.")
     if assist and replay:
         raise InputError("--assist steers a robot, and a file cannot be steered. Use --sim, --port or --ros.")
-    rig.check_files_differ(replay=replay, record=record)
+    rig.check_files_differ(replay=replay, record=record, map=map)
+    goals, start = going.parse_goals(goal), going.parse_at(at, map, replay)
 
     from raydrive import hil
     from raydrive.agent.policy import Policy
@@ -89,12 +96,15 @@ def command(
     loaded, remote = Policy.load(policy).with_settings(overrides), hil.Remote()
     if assist:
         require_assistable(loaded.spec, reflex is not False)
+    walls = None if assist else going.rehearse(loaded, goals, plan, map, cell_m, start)
+    if sim and map and walls and start:
+        loaded = going.on_map(loaded, map, walls, start)
     with radar(remote, view, record, force, assist) as window:
         source: hil.Sensors
         if sim:
             rig.reading_from(given).refuse_unused("the simulator")
             rig.ros_from(given).refuse_unused("the simulator")
-            source = hil.SimSource(loaded.config, seed)
+            source = hil.SimSource(loaded.config, seed, start if walls else None)
         else:
             require_rig_inputs(loaded)
             load_kernels(Pilot(loaded.spec))  # A first compile would outlast the link's timeouts.
@@ -117,6 +127,10 @@ def command(
                 steps=steps,
                 reflex=reflex,
                 assist=assist,
+                goals=goals,
+                plan=plan,
+                map=walls or map,
+                at=start,
                 record=None if is_picture(record) else record,
                 force=force,
                 reconnect=reconnect,
@@ -128,6 +142,9 @@ def command(
         print_json(report)
     else:
         _show(report)
+    if report.failed:
+        note(going.failure(report))
+        raise Exit(1)
 
 
 def _show(report: "Report") -> None:
@@ -144,6 +161,8 @@ def _show(report: "Report") -> None:
         print(f"Host work for a scan: median {report.latency_us['p50']} us, p99 {report.latency_us['p99']} us")
     if report.passed is not None:
         print(f"Passed {report.passed}" + (f": {report.outcome.replace('_', ' ')}" if report.outcome else " so far"))
+    if report.status:
+        print(going.summary(report))
     if report.fault:
         print(f"The guard found a fault: {Fault[report.fault.upper()].words}")
     if report.latched_by:

@@ -11,6 +11,7 @@ def command(
     seed: Seed = 0,
     overrides: Overrides = None,
     terms: Terms = None,
+    plan: Annotated[bool, Option("--plan", help="For a policy with a goal: map and plan, and show both.")] = False,
     epsilon: Annotated[float, Option(min=0, max=1, help="The share of actions that are random.")] = 0,
     start: Annotated[
         float, Option(min=-15, metavar="SECONDS", help="Begin at this time. -3 is three seconds before the end.")
@@ -24,12 +25,13 @@ def command(
 ) -> None:
     """Watch a policy drive, with what it sees and why it acts."""
     from raydrive.agent.viewing.saved import open_episode
+    from raydrive.sim.view.guided import GuidedPlayer
     from raydrive.sim.view.kit import Screen
     from raydrive.sim.view.player import Player
 
-    episode, left_out = open_episode(policy, seed, overrides, terms, epsilon)
+    episode, left_out = open_episode(policy, seed, overrides, terms, epsilon, plan)
     with Screen("raydrive watch", record, parse_size(size), force=force) as screen:
         episode.seek(start)
-        player = Player(episode, screen, speed)
+        player = (GuidedPlayer if episode.config.goal else Player)(episode, screen, speed)
         show(player, steps, left_out)
     report(player, record, json)

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from ..advice import for_rate, recipe_of
 from ..beams import list_angles
 from ..controller import Controller
 from ..devices import Recorded, Sample, Sensors
-from ..recording import GUARD, NO_POINTS, STALE, Decision, Recorder
+from ..recording import GUARD, NO_POINTS, STALE, WAITING, Decision, Recorder
 from .remote import RESTING, Remote, State
 from .report import MAX_DIFFERENCES, Report
+
+if TYPE_CHECKING:
+    from .journey import Journey
 
 TIMED_STEPS = 100_000  # Latency is reported over the last so many.
 
@@ -29,7 +33,9 @@ class Account:
         recorder: Recorder | None,
         remote: Remote,
         notify: Callable[[str], object],
+        journey: "Journey | None" = None,
     ) -> None:
+        self._journey = journey
         self._report, self._sensors, self._recorder = report, sensors, recorder
         self._remote, self._notify = remote, notify
         self.latencies_s: deque[float] = deque(maxlen=TIMED_STEPS)
@@ -72,6 +78,9 @@ class Account:
                 self._tell_dead(controller, scan)
         if self._recorder:
             did = Decision(action, stop, obeyed, velocity, latency_s, q, reflex, fault, points_m, self._restarted)
+            if journey := self._journey:
+                did = did._replace(trip=("stopped" if journey.fault else journey.navigator.status, journey.given))
+                journey.given = None
             self._recorder.add(time_s, sample, did._replace(wish=controller.wish) if controller.wish else did)
         self._restarted = False
         self._remote.newest = State(
@@ -79,12 +88,15 @@ class Account:
             *(_status(controller, stop, armed, latched_by), layout.range_m, latency_s, pilot.table, layout.mounts_m),
             *(points_m, reflex, fault, sample.pose, sample.measured),
             wish=controller.wish,
+            way=self._journey.way if self._journey else None,
         )
 
     def note_stop(self, controller: Controller, stop: str) -> None:
         """Keep the cause of a stop, to be told if it latches."""
         if stop != GUARD:
             self.stopped_for = "no scan" if stop == STALE else ""
+        elif self._journey and self._journey.stop == GUARD and not (controller.pilot.blind[0] or controller.fault):
+            self.stopped_for = self._journey.fault or "a scan with no pose"
         elif controller.pilot.blind[0]:
             self.stopped_for = f"no reading at {_directions(controller, controller.dead)}"
         else:
@@ -136,6 +148,8 @@ class Account:
 def _status(controller: Controller, stop: str, armed: bool, latched_by: str) -> str:
     if controller.resting:
         return RESTING if armed else "not armed"
+    if stop == WAITING:
+        return WAITING if armed else "not armed"
     if stop and not controller.reflex:
         if latched_by:
             return f"stopped by {latched_by}"

@@ -3,10 +3,11 @@
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from raydrive.agent.policy import Policy
 from raydrive.sim.arrays import Floats
 from raydrive.sim.errors import InputError, LinkError
 from raydrive.sim.pilot import Pilot
+from raydrive.sim.pilot.actions import HOLD
 from raydrive.sim.pilot.assist import LET_GO, require_assistable
 
 from ..advice import recipe_of
@@ -21,13 +23,18 @@ from ..beams import BeamMap, LidarMap, map_beams
 from ..controller import Controller, load_kernels, require_rig_inputs
 from ..devices import Ended, Motors, NoMotors, Rig, Sample, Sensors
 from ..protocol import AT_REST
-from ..recording import GUARD, LATCHED, REFLEX, RELEASED, STALE, Recorder
+from ..recording import GUARD, LATCHED, REFLEX, RELEASED, STALE, WAITING, Recorder
 from ..sources.replay import ReplaySource
 from .account import Account
 from .pace import LivePace, Pace
 from .remote import Remote, on_termination
 from .report import Report, percentiles
 from .supervisor import Supervisor
+
+if TYPE_CHECKING:  # These bring Numba.
+    from raydrive.sim.routes.grid import Walls
+
+    from .journey import Journey
 
 RETRY_S = 0.25
 
@@ -41,6 +48,11 @@ def drive(
     steps: int | None = None,
     reflex: bool | None = None,
     assist: bool = False,
+    goals: Iterable[Sequence[float]] | None = None,
+    plan: bool | None = None,
+    map: "str | Path | Walls | None" = None,
+    cell_m: float | None = None,
+    at: Sequence[float] | None = None,
     record: str | Path | None = None,
     force: bool = False,
     reconnect: bool = False,
@@ -55,6 +67,9 @@ def drive(
     a simulator or a file to the policy's rate. `notify` is told of each event that a person should hear of.
     Unset, `reflex` is on, or as it was when a recording was made.
     With `assist`, a person steers through `remote.steer`. A recording of such a run is replayed with their wishes.
+    `goals` are each (x_m ahead, y_m left) of where the robot stands, and the run ends at the last. With `plan`, it
+    maps and plans. It may start from a `map`, whose pixels are `cell_m` wide if it is a plain picture. The robot then
+    stands `at` (x_m, y_m, yaw_rad), and the goals are in the map's frame.
     """
     assist = source.assisted if isinstance(source, ReplaySource) else assist
     if reflex is None:
@@ -63,9 +78,15 @@ def drive(
         recorder = Recorder(Path(record), force=force, reflex=reflex, assisted=assist) if record else None
         if recorder:
             stack.callback(recorder.close)
-        loop = Loop(
-            Policy.load(policy), source, motors, arm, reflex, real_time, recorder, remote or Remote(), notify, assist
-        )
+        loaded, remote, journey = Policy.load(policy), remote or Remote(), None
+        directed = bool(plan) or any(option is not None for option in (goals, map, cell_m, at))
+        if directed and assist:
+            raise InputError("With --assist you steer, so the robot takes no goal, plan or map.")
+        if directed or (loaded.spec.goal and not assist):
+            from .journey import Errand, Journey
+
+            journey = Journey(Errand.of(goals, plan, map, cell_m, at), loaded, source, remote, notify)
+        loop = Loop(loaded, source, motors, arm, reflex, real_time, recorder, remote, notify, assist, journey)
         with suppress(Ended):
             loop.run(steps or math.inf, reconnect)
     return loop.finish()
@@ -84,6 +105,7 @@ class Loop:
         remote: Remote,
         notify: Callable[[str], object],
         assist: bool = False,
+        journey: "Journey | None" = None,
     ) -> None:
         if assist:
             require_assistable(policy.spec, reflex)
@@ -108,8 +130,8 @@ class Loop:
             self.report.recorded_names = sensors.actions
         self._arm = arm or not (motors.needs_arming or only_watching)
         self._supervisor = Supervisor(motors, remote, arm=self._arm, period_s=spec.period_s)
-        self._account = Account(self.report, sensors, recorder, remote, notify)
-        self._policy, self._recorder, self._remote = policy, recorder, remote
+        self._account = Account(self.report, sensors, recorder, remote, notify, journey)
+        self._policy, self._recorder, self._remote, self._journey = policy, recorder, remote, journey
         self._reflex, self._real_time, self._notify = reflex, real_time, notify
         self._controller: Controller | None = None  # It is built for the rig, which some sensors learn from a scan.
         self._beams: BeamMap | LidarMap | None = None
@@ -131,6 +153,8 @@ class Loop:
                     if not (reconnect and self.report.steps):
                         raise
                     self._reconnect(error)
+                if self._journey and self._controller and self._journey.over:
+                    return
         finally:
             self._supervisor.disarm()
 
@@ -144,6 +168,8 @@ class Loop:
         report.latched_by = self._supervisor.cause or None
         report.filtered_share = sum(report.reflex.values()) / max(report.steps, 1)
         report.dead_channels.sort()
+        if self._journey and self._controller:
+            self._journey.report_to(report)
         if sensors.problem:
             self._notify(f"Dropped {sensors.bad_frames:,} bad frames. The first: {sensors.problem}.")
         return report
@@ -168,26 +194,29 @@ class Loop:
             self._account.tell_latch(supervisor.cause, "" if self._remote.stopped else self._account.stopped_for)
 
     def _answer(self, controller: Controller, sample: Sample) -> None:
-        supervisor, account, recorded = self._supervisor, self._account, sample.recorded
+        supervisor, account, journey, recorded = self._supervisor, self._account, self._journey, sample.recorded
         self._observe(controller, sample)
         supervisor.watch(perf_counter(), self._pace.proven)
         stale, held = sample.scan_m is None, bool(supervisor.cause or (recorded and recorded.latched))
-        stop = STALE if stale else LATCHED if held else ""
+        stop = STALE if stale else LATCHED if held else journey.stop if journey else ""
         if controller.wish:
             controller.wish = (recorded.wish or LET_GO) if recorded else self._remote.wish
         if controller.command(halt=bool(stop)) == controller.spec.stop and not stop:
             stop = REFLEX if controller.reflex else RELEASED if controller.resting else GUARD
-        sent = supervisor.send(controller.velocity, controller.usual_action, waiting=stop in (REFLEX, RELEASED))
+        action = HOLD if stop == WAITING else controller.usual_action
+        sent = supervisor.send(controller.velocity, action, waiting=stop in (REFLEX, RELEASED, WAITING))
         # All else waits until the command is on its way.
         latency_s = math.nan if stale else (self._motors.encoded or perf_counter()) - sample.arrived
         armed = sent.armed and not held and (recorded.armed if recorded else self._moves)
         # The robot in a recording moved as that run told it to, whatever is decided now.
         obeyed = armed and (not recorded or recorded.velocity == controller.velocity)
-        if not obeyed:
+        if journey and not stale and (stop == GUARD or not obeyed):
+            journey.navigator.withhold()
+        elif not obeyed:
             controller.withhold()
         if stop != LATCHED:
             account.note_stop(controller, stop)
-        if stop == GUARD and controller.fault:
+        if stop == GUARD and (controller.fault or (journey and (journey.fault if self._arm else journey.lost))):
             supervisor.distrust()
         if not stale or self.report.steps:
             account.add(controller, sample, self._ranges_m, stop, armed, obeyed, latency_s, supervisor.cause)
@@ -196,13 +225,16 @@ class Loop:
 
     def _observe(self, controller: Controller, sample: Sample) -> None:
         if sample.recorded and sample.recorded.restarted:
-            controller.reset()
-            self._account.restart()
-        if sample.scan_m is not None:
-            if not self._sensors.whole_mm:  # So that a recording holds just what was decided on.
-                sample.scan_m = np.rint(sample.scan_m * 1000, dtype=np.float32) * np.float32(0.001)
-            self._ranges_m = self._beams(sample.scan_m) if self._beams else sample.scan_m
-            controller.observe(self._ranges_m[None], sample.progress)
+            self._forget()
+        if sample.scan_m is not None and not self._sensors.whole_mm:  # So that a recording holds what was decided on.
+            sample.scan_m = np.rint(sample.scan_m * 1000, dtype=np.float32) * np.float32(0.001)
+        if self._journey:
+            ranges_m = self._journey.locate(sample)
+        else:
+            ranges_m = self._beams(sample.scan_m) if self._beams and sample.scan_m is not None else sample.scan_m
+        if ranges_m is not None:
+            self._ranges_m = ranges_m
+            controller.observe(ranges_m[None], sample.progress)
 
     def _fit(self, rig: Rig) -> None:
         if rig.angles_deg is None:
@@ -222,26 +254,38 @@ class Loop:
             refresh_s=rig.refresh_s,
             assisted=self.report.assisted,
         )
+        if self._journey:
+            self._journey.fit(controller, rig)
         if self._recorder:
             # Only what bears on the decisions, so that the simulator and a board that matches it record alike.
             clamps = motors.limits and (np.abs(controller.pilot.velocities) > motors.limits).any()
             rig = rig._replace(refresh_s=controller.spec.sensors.refresh_s)
-            self._recorder.start(rig, takes_velocity, motors.limits if clamps else None, policy.spec.actions)
+            setting = self._journey.setting if self._journey else None
+            self._recorder.start(rig, takes_velocity, motors.limits if clamps else None, policy.spec.actions, setting)
 
     def _new_pace(self) -> Pace:
         sensors, period_s = self._sensors, self._policy.spec.period_s
         return LivePace(sensors, period_s) if sensors.live else Pace(sensors, period_s, self._real_time)
 
-    def _start_again(self) -> None:
-        if self._controller:
+    def _forget(self) -> None:
+        if self._controller and self._journey:
+            self._journey.restart()
+        elif self._controller:
             self._controller.reset()
         self._account.restart()
+
+    def _start_again(self) -> None:
+        self._forget()
         self._pace = self._new_pace()
         self._notify("Armed again." if self._arm else "Going on, still not armed.")
 
     def _reconnect(self, error: LinkError) -> None:
         self._supervisor.lose_link()
         self._account.tell_latch(self._supervisor.cause)
+        if self._journey:
+            self._journey.lose("the link was lost, which may have reset the odometry")
+            if self._journey.over:
+                raise error
         self._notify(f"{error} Waiting for it to come back.")
         while not self._remote.quitting:
             time.sleep(RETRY_S)

@@ -12,7 +12,9 @@ from raydrive.sim.arrays import Bools, Doubles, Floats
 from raydrive.sim.pilot import Fault, Reflex
 from raydrive.sim.pilot.actions import ActionTable
 from raydrive.sim.pilot.assist import LET_GO, Wish, wish_of
+from raydrive.sim.view.way import Way
 
+from ..devices import Goal
 from ..protocol import Pose, Twist, Velocity
 from ..recording import NO_POINTS
 
@@ -43,16 +45,27 @@ class State(NamedTuple):
     pose: Pose | None = None
     measured: Twist | None = None
     wish: Wish | None = None  # Only in an assisted run.
+    way: Way | None = None  # Only in a run to goals.
 
 
 class Remote:
-    """A set of buttons, which the loop only reads. Each returns at once, and the loop never waits for a reader."""
+    """A set of buttons, which the loop only reads. Each returns at once, and the loop never waits for a reader.
 
-    def __init__(self) -> None:
+    With `gives_goals`, a run that has no goal waits for `go_to`, and stays for the next when it has arrived.
+    """
+
+    def __init__(self, *, gives_goals: bool = False) -> None:
+        self.gives_goals = gives_goals
+        self.watched = False  # Someone draws `newest`, which then has the route and the grid.
+        self.goal: Goal | None = None
         self.newest: State | None = None
         self.stopped = self.quitting = False
         self.arm_requests = 0
         self._wished = LET_GO, -math.inf
+
+    def go_to(self, x_m: float, y_m: float) -> None:
+        """Make for this place, in the frame of the run's goals, in place of any others."""
+        self.goal = float(x_m), float(y_m)
 
     def steer(self, forward: float, turn: float) -> None:
         """In an assisted run, ask for a speed and a clockwise turn, from -1 to 1. Keep asking, or the robot stops."""

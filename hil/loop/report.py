@@ -34,6 +34,15 @@ class Report:
     differed: int | None = None  # On a recording: how many actions were not the recorded ones,
     differences: list[dict[str, float]] = field(default_factory=list)  # and the first of those.
     recorded_names: tuple[str, ...] = ()  # Of the recording's own actions.
+    # The rest are for a policy that takes a goal. Places are in the frame of the goals.
+    status: str | None = None  # driving, arrived, stuck or stopped,
+    reason: str | None = None  # and why.
+    failed: bool = False  # It is stuck, its odometry cannot be trusted, or its episode ended on the way.
+    goals_reached: int = 0
+    goals_left: list[tuple[float, float]] = field(default_factory=list)
+    pose: tuple[float, float, float] | None = None  # The last, as (x_m, y_m, yaw_rad).
+    dead_reckoning: bool = False
+    true_pose: tuple[float, float, float] | None = None  # Only from the simulator.
 
 
 def percentiles(values: Collection[float], scale: float) -> dict[str, float | None]:

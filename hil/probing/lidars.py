@@ -16,7 +16,7 @@ from .fitting import RADIUS_M, NoFit, config_with, fit_faults
 
 SHOWN_SECTOR_DEG, TRAINED_SECTOR_DEG = 22.5, 10.0
 FASTEST_DECISIONS_HZ = 16  # Training looks a fixed number of decisions ahead, so a fast lidar's scans are thinned.
-PRESET = "room"  # A corridor of posts would be too narrow for many of the robots that have a lidar.
+PRESET = "home"  # A corridor of posts would be too narrow for many of the robots that have a lidar.
 LIDAR_RADIUS_M = 0.035
 
 

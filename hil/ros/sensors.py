@@ -53,6 +53,8 @@ class Odometry(NamedTuple):
 class RosSensors(Sensors):
     """Each time is when a message came, and never its stamp. `decode` takes a message's bytes and its type."""
 
+    gives_goals = True
+
     def __init__(self, settings: RosSettings, reading: Reading, decode: Callable[[bytes, str], Message]) -> None:
         reading.refuse_unused("a ROS lidar", *_USED_OPTIONS, otherwise="read another source")
         if reading.format:

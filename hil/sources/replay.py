@@ -11,7 +11,7 @@ from ..formats.lidar import CHANNELS
 from ..formats.options import Reading
 from ..formats.parser import Parser
 from ..protocol import Velocity
-from ..recording import Recording, is_recording
+from ..recording import Recording, Setting, is_recording
 
 CHUNK_BYTES = 65_536
 HEAD_BYTES = 8192
@@ -25,6 +25,7 @@ class ReplaySource(Sensors):
     reflex = True  # A recording says whether its run had the reflex on,
     assisted = False  # whether a person steered,
     actions: tuple[str, ...] = ()  # and what its policy's actions were.
+    setting: Setting | None = None  # Only if it drove to goals.
     _limits: Velocity | None = None
 
     def __init__(self, path: Path, reading: Reading) -> None:
@@ -80,7 +81,8 @@ class ReplaySource(Sensors):
             self.rig = self._with_angles(recording.rig)
             self.reflex, self._takes_velocity = recording.reflex, recording.takes_velocity
             self.actions, self._limits = recording.actions, recording.limits
-            self.assisted = recording.assisted
+            self.assisted, self.setting = recording.assisted, recording.setting
+            self.gives_goals = bool(self.setting)
             return self._rows(recording)
         self.format = self._reading.format or guess_format(head)
         if self.format is None:

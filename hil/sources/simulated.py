@@ -1,5 +1,8 @@
 """One simulated episode as a source."""
 
+import cmath
+import math
+
 import numpy as np
 
 from raydrive.sim.arrays import Floats
@@ -8,26 +11,68 @@ from raydrive.sim.config.fields import bounds
 from raydrive.sim.errors import InputError
 from raydrive.sim.world import Simulator
 
-from ..devices import Ended, Motors, Rig, Sample, Sensors, Setpoint
-from ..protocol import AT_REST, Outcome, Velocity
+from ..devices import Ended, Goal, Motors, Rig, Sample, Sensors, Setpoint
+from ..protocol import AT_REST, Odometry, Outcome, Pose, Velocity
 
 
 class SimulatedRobot:
-    """The simulator with one car in it. `scan` is overwritten by each step."""
+    """The simulator with one car in it. `scan` is overwritten by each step.
 
-    def __init__(self, config: Config, seed: int) -> None:
+    `at` is where it starts, in the frame of its config's map, in place of the seed's own start.
+    """
+
+    def __init__(self, config: Config, seed: int, at: Pose | None = None) -> None:
         if not 0 <= seed < 2**63:
             raise InputError(f"An episode's seed is a whole number from 0 to 2**63 - 1, not {seed}.")
-        self.simulator, self.seed = Simulator(config), seed
+        self.simulator, self.seed, self._at = Simulator(config), seed, at
         self._velocity = np.zeros((1, 3), np.int16)
         self.restart()
 
     def restart(self) -> None:
-        self.scan: Floats = self.simulator.reset([self.seed])[0]
+        self.simulator.restart(np.arange(1), np.array([self.seed]))
+        if self._at:
+            self._stand(*self._at)
+        self.scan: Floats = self.simulator.step(np.zeros_like(self._velocity))[0]
+        self._start = self._true_pose()
 
     def step(self, velocity: Velocity) -> None:
         self._velocity[0] = velocity
         self.scan = self.simulator.step(self._velocity)[0]
+
+    def odometry(self, session: int = 0, seq: int = 0) -> Odometry | None:
+        """As a board would send it. Only a config with a goal has any."""
+        if not (trips := self.simulator.trips):
+            return None
+        car, trip, (x_m, y_m, yaw_rad) = self.simulator.cars[0], trips.records[0], trips.poses[0].tolist()
+        measured = float(car["forward"] * trip["distance_gain"]), float(-car["turn"] * trip["turn_gain"])
+        return Odometry.of(session, seq, (x_m, y_m, yaw_rad), measured)
+
+    @property
+    def moved(self) -> Pose:
+        """Truly, from its start."""
+        (start, first_yaw_rad), (place, yaw_rad) = self._start, self._true_pose()
+        offset = (place - start) * cmath.rect(1, -first_yaw_rad)
+        return offset.real, offset.imag, math.remainder(yaw_rad - first_yaw_rad, math.tau)
+
+    def why_unreachable(self, x_m: float, y_m: float) -> str | None:
+        start, yaw_rad = self._start
+        return self.simulator.why_not_floor(0, start + complex(x_m, y_m) * cmath.rect(1, yaw_rad))
+
+    def _true_pose(self) -> tuple[complex, float]:
+        car = self.simulator.cars[0]
+        return complex(car["x"], car["y"]), math.pi / 2 - float(car["heading"])
+
+    def _stand(self, x_m: float, y_m: float, yaw_rad: float) -> None:
+        simulator = self.simulator
+        if not (simulator.trips and simulator.plans and simulator.plans.map):
+            raise InputError("Only a simulated robot with a goal and a map can be told where to start.")
+        frame, car, trip = simulator.plans.map.frame, simulator.cars, simulator.trips.records
+        place, yaw_rad = complex(*frame.to_grid([x_m, y_m])), yaw_rad - frame.yaw_rad
+        if trouble := simulator.why_not_floor(0, place):
+            raise InputError(f"The start ({x_m:g}, {y_m:g}) is {trouble}.")
+        car["x"], car["y"], car["heading"] = place.real, place.imag, math.pi / 2 - yaw_rad
+        trip["place"], trip["yaw"] = place, yaw_rad
+        trip["told_goal"] = (trip["goal"] - place) * cmath.rect(1, -yaw_rad)
 
     @property
     def passed(self) -> int:
@@ -53,8 +98,12 @@ class SimSource(Sensors, Motors):
     live = needs_arming = False
     gives_progress = whole_mm = True
 
-    def __init__(self, config: Config, seed: int = 0) -> None:
-        self.config, self.robot = config, SimulatedRobot(config, seed)
+    def __init__(self, config: Config, seed: int = 0, at: Pose | None = None) -> None:
+        self.config, self.robot = config, SimulatedRobot(config, seed, at)
+        self._goal: Goal | None = None
+        if trips := self.robot.simulator.trips:
+            goal = complex(trips.records["told_goal"][0])
+            self._goal, self.gives_goals = (goal.real, goal.imag), True
         sensors = config.sensors
         self.rig = Rig(
             sensors.count, sensors.directions_deg, sensors.min_range_m, refresh_s=bounds(sensors.refresh_s)[1]
@@ -70,7 +119,17 @@ class SimSource(Sensors, Motors):
             raise Ended
         time_s, progress = self.frames * self.config.episode.period_s, self.passed / max(self.config.episode.passes, 1)
         self.frames += 1
-        return [Sample(self.robot.scan, time_s, progress=progress)]
+        sample = Sample(self.robot.scan, time_s, progress=progress, goal=self._goal)
+        if odometry := self.robot.odometry():
+            sample.pose, sample.measured = odometry.pose, odometry.measured
+        return [sample]
+
+    @property
+    def true_pose(self) -> Pose:
+        return self.robot.moved
+
+    def why_unreachable(self, x_m: float, y_m: float) -> str | None:
+        return self.robot.why_unreachable(x_m, y_m)
 
     def send(self, setpoint: Setpoint) -> None:
         self._velocity = setpoint.velocity

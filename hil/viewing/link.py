@@ -40,6 +40,7 @@ class RadarLink(Sidecar):
             self._gather,
             on_key,
             on_wish=remote.steer,
+            on_place=lambda place: remote.go_to(place.real, place.imag),
             title="raydrive",
             record=record,
             force=force,
@@ -48,6 +49,7 @@ class RadarLink(Sidecar):
 
     def show(self, source: Sensors) -> None:
         self.source = source
+        self._remote.watched, self._remote.gives_goals = True, self.attended
 
     def _gather(self) -> News | None:
         state, source = self._remote.newest, self.source

@@ -1,5 +1,6 @@
 """A live rig or a recording, seen from the vehicle."""
 
+import cmath
 import math
 import time
 from collections import deque
@@ -9,12 +10,13 @@ import numpy as np
 from raydrive.sim.pilot import Layout
 from raydrive.sim.view import cards
 from raydrive.sim.view.chart import Chart
-from raydrive.sim.view.kit import Box, Canvas, Chip, Keys, banner, card, frame, split_panel, stack
+from raydrive.sim.view.kit import Box, Canvas, Chip, Keys, Point, banner, card, frame, split_panel, stack
 from raydrive.sim.view.kit.chrome import RADIUS
 from raydrive.sim.view.kit.joystick import SCREENSHOT_KEY, STEERING_KEYS
-from raydrive.sim.view.kit.palette import BLUE, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW
+from raydrive.sim.view.kit.palette import BLUE, GREEN, GROUND, MARKING, MUTED, ORANGE, TEXT, VERGE, VIOLET, YELLOW
 from raydrive.sim.view.scene.camera import Camera, Pose, round_length
 from raydrive.sim.view.scene.rays import Rays, draw_points
+from raydrive.sim.view.scene.trip import draw_goals, draw_grid, draw_route
 from raydrive.sim.view.sidecar import Feed
 
 from ..advice import signed
@@ -22,12 +24,16 @@ from ..loop.remote import RESTING, State
 from .link import News
 
 HISTORY_S, SILENCE_S = 10, 1.0
+TRIP_REACH_M = 4.0  # With a goal, the scope shows at least this far, so that there is room to click.
 _PROBE_KEYS: Keys = ("S", "screenshot"), ("Q", "quit")
 _RUN_KEYS: Keys = ("Space", "EMERGENCY STOP"), ("F5", "arm again"), ("S", "screenshot"), ("Q", "stop and quit")
+_GOAL_KEYS: Keys = *_RUN_KEYS, ("Click", "set the goal")
 _ASSIST_KEYS: Keys = STEERING_KEYS, *_RUN_KEYS[:2], (SCREENSHOT_KEY, "screenshot"), _RUN_KEYS[-1]
 
 
 class Radar:
+    camera: Camera  # Of the last frame.
+
     def __init__(self) -> None:
         self._seen: deque[tuple[float, State]] = deque()  # Each scan that has been shown, and when.
         self._range_m = 0.0
@@ -39,7 +45,7 @@ class Radar:
         driving, silent_s = state.q is not None, now_s - self._seen[-1][0]
         colour = ORANGE if state.status.startswith("stopped") else BLUE if state.armed and not state.reflex else YELLOW
         chips = [Chip(notice, TEXT)] * bool(notice) + [Chip("ended") if news.ended else Chip(state.status, colour)]
-        keys = _ASSIST_KEYS if state.wish else _RUN_KEYS if driving else _PROBE_KEYS
+        keys = _ASSIST_KEYS if state.wish else _GOAL_KEYS if state.way else _RUN_KEYS if driving else _PROBE_KEYS
         view, panel = split_panel(frame(canvas, news.title, keys if attended else (), chips))
         self._draw_scope(canvas, view, state)
         _draw_notes(canvas, view, state)
@@ -62,6 +68,13 @@ class Radar:
             )
         self._draw_nearest(canvas, history, now_s)
 
+    def place_at(self, point: Point, state: State) -> complex | None:
+        """What is under a point of the last frame, in the frame of the goals, if a goal can be set there."""
+        if not (state.way and self.camera.view.collidepoint(point)):
+            return None
+        right_m, ahead_m = self.camera.place(point)
+        return state.way.place + complex(ahead_m, -right_m) * cmath.rect(1, state.way.yaw_rad)
+
     def _remember(self, state: State, now_s: float) -> None:
         if not self._seen or state.step != self._seen[-1][1].step:
             self._seen.append((now_s, state))
@@ -74,14 +87,15 @@ class Radar:
     def _draw_scope(self, canvas: Canvas, view: Box, state: State) -> None:
         radius = min(view.size) / 2 - 30
         mounts_m = state.mounts_m or ((0, 0),) * len(state.angles_deg)
-        reach_m = self._range_m + max(math.hypot(*mount) for mount in mounts_m)
-        camera, centre = Camera(view, 0, 0, radius / reach_m), view.center
+        reach_m = max(self._range_m + max(math.hypot(*mount) for mount in mounts_m), TRIP_REACH_M * bool(state.way))
+        self.camera = camera = Camera(view, 0, 0, radius / reach_m)
+        centre = view.center
         canvas.box(view, VERGE, RADIUS)
         canvas.disc(centre, radius, GROUND)
         layout = Layout(state.angles_deg, mounts_m, self._range_m, 0)
         rays = Rays(layout, state.ranges_m, Pose(), camera)
         rays.shade(canvas)
-        step_m = round_length(self._range_m / 5)
+        step_m = round_length(max(self._range_m, TRIP_REACH_M * bool(state.way)) / 5)
         rings_m = np.arange(step_m, reach_m - step_m / 4, step_m).tolist()
         for ring_m in rings_m:
             canvas.ring(centre, ring_m * camera.zoom, MARKING)
@@ -98,6 +112,10 @@ class Radar:
                 canvas.text(f"{angle}°" if angle else "ahead", at, 12, MUTED, align=0.5)
         for ring_m in (ring_m for ring_m in rings_m if ring_m * camera.zoom > 75):  # Further in, rays leave no room.
             canvas.text(f"{ring_m:g} m", polar(169, ring_m * camera.zoom + 9), 12, MUTED, align=0.5)
+        if state.way:
+            with canvas.clipped(view):
+                for draw in draw_grid, draw_route, draw_goals:
+                    draw(canvas, camera, state.way.placed(0j, math.pi / 2))
         rays.draw_lines(canvas)
         canvas.disc(centre, 15, VERGE)
         canvas.arrow((centre[0], centre[1] - 1), 0, 9, TEXT)
@@ -133,8 +151,10 @@ def _draw_notes(canvas: Canvas, view: Box, state: State) -> None:
         safeguards.append((f"reflex: {state.reflex.words}", YELLOW if state.reflex else MUTED))
     if state.fault:
         safeguards.append((f"guard: {state.fault.words}", ORANGE))
-    if state.pose:
-        x_m, y_m, yaw_rad = state.pose
+    if way := state.way:
+        safeguards.append((f"goal: {way.words}" + f", {way.left_m:.1f} m to go" * bool(len(way.goals)), GREEN))
+    if pose := (way.place.real, way.place.imag, way.yaw_rad) if way else state.pose:
+        x_m, y_m, yaw_rad = pose
         odometry += [
             f"x {cards.figure(x_m)} m, y {cards.figure(y_m)} m",
             f"yaw {cards.figure(math.degrees(yaw_rad), 0)}°",
@@ -161,10 +181,15 @@ def show(feed: Feed) -> None:
     while not screen.closed:
         feed.refresh()
         now_s = time.monotonic()
-        radar.draw(screen.canvas(), feed.news, now_s, screen.attended, notice * (now_s < notice_until_s))
+        canvas = screen.canvas()
+        radar.draw(canvas, feed.news, now_s, screen.attended, notice * (now_s < notice_until_s))
         keys = feed.pass_on_keys()  # On both sides of the wait, so that a stop is never more than part of a frame late.
         screen.show()
         if (SCREENSHOT_KEY.lower() if screen.joystick else "s") in keys + feed.pass_on_keys():
             notice, notice_until_s = screen.screenshot(), now_s + 2.5
+        if feed.click:
+            point, feed.click = (feed.click[0] / canvas.scale, feed.click[1] / canvas.scale), None
+            if (place := radar.place_at(point, feed.news.state)) is not None:
+                feed.pick(complex(place))
         if feed.over:
             return

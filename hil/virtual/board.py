@@ -14,12 +14,15 @@ from raydrive.sim.pilot import Pilot, Spec
 from ..protocol import (
     AGE_STEP_S,
     AT_REST,
+    NO_SESSION,
+    AskOdometry,
     Command,
     Decoder,
     Hello,
     Info,
     Interlock,
     Message,
+    Odometry,
     Outcome,
     Ping,
     Pong,
@@ -64,9 +67,14 @@ class VirtualBoard:
         self._first_scan = self.robot.scan.copy()
         self.frozen_scan: Floats | None = None
         self._driven = self.jammed = False
+        self.has_odometry, self.odometry_error_mm = not faults.no_odometry, 0
+        self.frozen_odometry: Odometry | None = None
         self.boot()
 
     def boot(self) -> bytes:
+        self._odometry_for = -1  # The session that has asked for it.
+        if trips := self.robot.simulator.trips:  # A board counts from where it stood at boot.
+            trips.records["odometry"] = trips.records["odometry_yaw"] = trips.poses[:] = 0
         self.interlock, self._decoder = Interlock(self.info), Decoder()
         self.interlock.next_scan()
         return BANNER * self.faults.banner + encode(self.info)
@@ -89,6 +97,8 @@ class VirtualBoard:
         return b"".join(answers)
 
     def _answer(self, message: Message) -> bytes:
+        if isinstance(message, AskOdometry):
+            self._odometry_for = message.session
         return encode(Pong(message.token)) if isinstance(message, Ping) else b""
 
     def _ages(self) -> bytes:
@@ -127,4 +137,14 @@ class VirtualBoard:
             age = min(round(self.steps * self.info.period_s / AGE_STEP_S), 255)
             ages = bytes(age * (channel in stuck) for channel in range(len(ranges_m)))
         outcome, passed = self.robot.outcome, self.robot.passed
-        return encode(Scan(lock.session, lock.seq, lock.state, lock.action, outcome, passed, ranges_m, ages))
+        scan = Scan(lock.session, lock.seq, lock.state, lock.action, outcome, passed, ranges_m, ages)
+        return self._odometry() + encode(scan)
+
+    def _odometry(self) -> bytes:
+        lock = self.interlock
+        asked = self.has_odometry and self._odometry_for == lock.session != NO_SESSION
+        if not (asked and (odometry := self.frozen_odometry or self.robot.odometry())):
+            return b""
+        return encode(
+            replace(odometry, session=lock.session, seq=lock.seq, x_mm=odometry.x_mm + self.odometry_error_mm)
+        )

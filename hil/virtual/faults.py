@@ -18,6 +18,7 @@ Channels = tuple[Annotated[int, Meta(ge=0)], ...]
 BANNER = b"\xff\x00\xfeets Jun  8 2016 00:22:57\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\n16\r\nSensors ready\r\n"
 TRANSMIT_BUFFER_BYTES = 4096
 BITS_A_BYTE = 10
+JUMP_MM = 3000
 
 
 class Faults(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,6 +37,10 @@ class Faults(Struct, frozen=True, forbid_unknown_fields=True):
     unplug_s: Seconds | None = None  # It is plugged in again after this long, or never.
     freeze_at_s: Seconds | None = None  # From then on it sends the same scan, as if fresh, while the robot drives on.
     jam_at_s: Seconds | None = None  # From then on the wheels do not turn.
+    no_odometry: bool = False  # As on a board with no encoders.
+    odometry_freeze_at_s: Seconds | None = None  # From then on it sends the same pose.
+    odometry_jump_at_s: Seconds | None = None  # From then on the pose is JUMP_MM out.
+    odometry_end_at_s: Seconds | None = None  # From then on it sends none.
     dead: Channels = ()  # Always unknown.
     zero: Channels = ()  # Always 0 m, like a sonar that has locked up.
     stuck: Channels = ()  # They repeat their first reading, which grows older.

@@ -17,7 +17,7 @@ from ..protocol import NO_SESSION, Outcome, State
 from ..sources.opening import open_port
 from .board import VirtualBoard
 from .endpoints import Socket, Terminal
-from .faults import Faults, Wire
+from .faults import JUMP_MM, Faults, Wire
 from .wall import HiddenMotors, WallBoard
 
 if TYPE_CHECKING:
@@ -65,6 +65,9 @@ class BoardServer:
             (faults.unplug_at_s, self._unplug),
             (faults.freeze_at_s, self._freeze),
             (faults.jam_at_s, self._jam),
+            (faults.odometry_freeze_at_s, self._freeze_odometry),
+            (faults.odometry_jump_at_s, self._jolt_odometry),
+            (faults.odometry_end_at_s, self._end_odometry),
         ]
         self._events = sorted(((at, act) for at, act in events if at is not None), key=lambda event: event[0])
         self._told = (State.IDLE, Outcome.RUNNING)
@@ -135,6 +138,18 @@ class BoardServer:
         self._notify("The wheels are jammed.")
         self.board.jammed = True
 
+    def _freeze_odometry(self, now: float) -> None:
+        self._notify("The odometry is frozen.")
+        self.board.frozen_odometry = self.board.robot.odometry()
+
+    def _jolt_odometry(self, now: float) -> None:
+        self._notify("The odometry has jumped.")
+        self.board.odometry_error_mm = JUMP_MM
+
+    def _end_odometry(self, now: float) -> None:
+        self._notify("The odometry has ended.")
+        self.board.has_odometry = False
+
     def _unplug(self, now: float) -> None:
         self._notify("Unplugged.")
         self._endpoint.unplug()
@@ -163,4 +178,7 @@ def drive_virtual(
 
     policy = Policy.load(policy)
     with BoardServer(policy.config, seed, lockstep=lockstep, faults=faults) as server:
+        if (trips := server.board.robot.simulator.trips) and not options.get("goals"):
+            goal = complex(trips.records["told_goal"][0])
+            options["goals"] = [(goal.real, goal.imag)]
         return drive(policy, open_port(server.port), arm=True, **options)

@@ -12,7 +12,7 @@ from raydrive.sim.config import Bicycle, Config, Episode, Room, Slider
 from raydrive.sim.config.vehicles import MOTOR_SPANS
 from raydrive.sim.errors import InputError
 
-from ..protocol import AGE_STEP_S, AskDrive, AskOdometry, Drive, Message, Odometry, Velocity, encode
+from ..protocol import AGE_STEP_S, AskDrive, Drive, Message, Odometry, Velocity, encode
 from ..sources.simulated import SimulatedRobot
 from .board import VirtualBoard
 from .faults import Faults
@@ -61,6 +61,7 @@ class WallRobot(SimulatedRobot):
             course=Room(width_m=FLOOR_M, length_m=FLOOR_M, furniture_per_m2=0),
             sensors=replace(config.sensors, groups=1, refresh_s=0.0),
             practice={},
+            goal=None,
         )
         super().__init__(world, seed)
 
@@ -86,6 +87,10 @@ class WallRobot(SimulatedRobot):
             self._curvature = lock * self.vehicle.turn_rad_s(1)
         for _ in range(TICKS):
             self.tick(np.sign(asked) * (start + (1 - start) * np.abs(asked) / drive.full_speeds_mm_s))
+
+    def odometry(self, session: int = 0, seq: int = 0) -> Odometry | None:
+        pose = self.place_m.real, self.place_m.imag, self.yaw_rad
+        return Odometry.of(session, seq, pose, (0, 0)) if self.drive.encoders else None
 
     def tick(self, duties: Doubles) -> None:
         hidden, start = self.hidden, np.array(self.hidden.start_duties)
@@ -113,7 +118,6 @@ class WallBoard(VirtualBoard):
     """It believes what a new sketch does."""
 
     robot: WallRobot
-    _odometry_for = -1  # The session that has asked for it.
 
     def __init__(
         self, config: Config, seed: int, lockstep: bool, faults: Faults, watchdog_s: float | None, hidden: HiddenMotors
@@ -139,14 +143,7 @@ class WallBoard(VirtualBoard):
     def _answer(self, message: Message) -> bytes:
         if isinstance(message, AskDrive):
             return encode(replace(self.robot.drive, session=self.interlock.session))
-        if isinstance(message, AskOdometry):
-            self._odometry_for = message.session
         return super()._answer(message)
 
     def _ages(self) -> bytes:
         return np.rint(self.robot.ages_s / AGE_STEP_S).astype(np.uint8).tobytes()
-
-    def _scan(self) -> bytes:
-        robot, lock = self.robot, self.interlock
-        odometry = Odometry.of(lock.session, lock.seq, (robot.place_m.real, robot.place_m.imag, robot.yaw_rad), (0, 0))
-        return encode(odometry) * bool(robot.drive.encoders and self._odometry_for == lock.session) + super()._scan()

@@ -105,6 +105,10 @@ class Planner:
         aims_m = grid.to_metres(np.array([near, far]))
         return aims_m[0], aims_m[1], (length + abs(self._route[0] - here)) * grid.cell_m
 
+    def withhold(self) -> None:
+        """The robot was not let move in the last period, which so says nothing of the way."""
+        self._idle_s, self._fresh_starts = max(self._idle_s - self._period_s, 0.0), FRESH_STARTS
+
     def _follow(self, here: complex) -> tuple[float, float]:
         """Drop the part of the route that is behind. Returns the length and the cost of the rest."""
         if not len(self._route):

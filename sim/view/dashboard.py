@@ -45,13 +45,17 @@ class Dashboard:
     def _draw_progress(self, canvas: Canvas, box: Box, moment: Moment) -> None:
         episode, room = self._config.episode, box.inflate(-2 * PADDING, 0)
         canvas.box(box, CARD, RADIUS)
-        used = canvas.text(f"{moment.passed:,}", (room.left, box.top + 25), 28, bold=True)
         goal = f"of {episode.passes:,} " if episode.passes else ""
         noun = "tiles visited" if isinstance(self._config.course, Room) else "passed"
-        canvas.text(goal + noun, (room.left + used + 7, box.top + 30), 13, MUTED)
+        figure, words = f"{moment.passed:,}", goal + noun
+        if moment.way:
+            figure, words = f"{moment.way.left_m:.1f} m", "to the goal"
+        used = canvas.text(figure, (room.left, box.top + 25), 28, bold=True)
+        canvas.text(words, (room.left + used + 7, box.top + 30), 13, MUTED)
         minutes, seconds = divmod(int(moment.seconds), 60)
         canvas.text(f"{minutes}:{seconds:02}", (room.right, box.top + 30), 13, MUTED, align=1)
-        share = moment.passed / episode.passes if episode.passes else moment.seconds / episode.time_limit_s
+        counted = episode.passes and not moment.way
+        share = moment.passed / episode.passes if counted else moment.seconds / episode.time_limit_s
         canvas.box(Box(room.left, box.top + 47, room.width, 5), WELL, 2.5)
         if share > 0:
             canvas.box(Box(room.left, box.top + 47, room.width * min(share, 1), 5), BLUE, 2.5)
@@ -74,6 +78,8 @@ def guard_state(moment: Moment) -> Chip:
         return Chip(f"guard: stop, {moment.fault.words}", ORANGE)
     if moment.choice.reflex:
         return Chip(f"reflex: {moment.choice.reflex.words}", YELLOW)
+    if moment.choice.by == "guard" and moment.way:
+        return Chip("at rest", MUTED)
     if moment.choice.by == "guard":
         return Chip("guard: stop", ORANGE)
     return Chip(f"guard: go, but {which}", VIOLET) if len(dead) else Chip("guard: go", BLUE)
@@ -83,4 +89,6 @@ def ending(moment: Moment) -> Chip:
     crashed = moment.outcome in (Outcome.WALL, Outcome.OBSTACLE)
     if moment.stuck and not crashed:
         return Chip("Got stuck", ORANGE)
-    return Chip(_ENDINGS.get(moment.outcome, "Still driving"), ORANGE if crashed else BLUE)
+    return Chip(
+        _ENDINGS.get(moment.outcome, "Still driving"), ORANGE if crashed or moment.outcome is Outcome.MISSED else BLUE
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Floats
 from ..config import Config
+from ..errors import InputError
 from ..pilot import Choices, Reflex, Spec
 from ..rewards import Terms
 from ..task import Task
@@ -95,6 +96,19 @@ class Episode:
         simulator = self.task.fleet.simulator
         simulator.drop_obstacle(0, x_m, y_m, 0.6 * self.config.vehicle.size_m[0])
         self.before = self.now = replace(self.now, obstacles=simulator.obstacles[0].copy())
+
+    def go_to(self, goal_m: complex) -> None:
+        """Set out on a new trip from here, with the clock at nothing, even if the last is over."""
+        fleet, simulator = self.task.fleet, self.task.fleet.simulator
+        assert fleet.travel and simulator.trips
+        if simulator.crashed[0]:
+            raise InputError("It has crashed")
+        if trouble := simulator.why_not_floor(0, goal_m):
+            raise InputError(f"That is {trouble}")
+        fleet.travel.go_to(np.arange(1), np.array([simulator.trips.move_goal(0, goal_m)]))
+        simulator.cars[["outcome", "tick", "passed", "stuck"]], simulator.ended = 0, 0
+        self._past.clear()  # The planner could not be taken back to the old goal.
+        self.before = self.now = Moment.of(self.task, 0, self._choose())
 
     def _choices(self, by_hand: int | None) -> tuple[Choices, str]:
         """What goes to the pilot, and from whom. A person drives with no reflex, or there would be no game in it."""

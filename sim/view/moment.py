@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array, Bools, Doubles, Floats
+from ..fleet import Fleet
 from ..pilot import Fault
 from ..task import Task
 from ..world import Outcome
 from .cards import Choice
 from .scene.camera import Pose
+from .way import Way
 
 HISTORY = 64  # Decisions in the trail, and in each reward term's chart.
 
@@ -40,6 +42,7 @@ class Moment:
     paid: Floats  # (decisions, terms), oldest first.
     totals: Doubles
     choice: Choice
+    way: Way | None = None  # In the plan's own frame.
 
     @classmethod
     def of(cls, task: Task, index: int, choice: Choice, before: "Moment | None" = None) -> Self:
@@ -79,6 +82,7 @@ class Moment:
             paid=paid,
             totals=task.totals[:, index].copy(),
             choice=choice,
+            way=_way(task.fleet, index),
         )
 
     @property
@@ -106,3 +110,14 @@ class Moment:
             obstacles=obstacles,
             ranges_m=ranges_m,
         )
+
+
+def _way(fleet: Fleet, index: int) -> Way | None:
+    """The goal is the true one. The route and the grid are laid out from where the car really is, so drift shows."""
+    trips, goal = fleet.simulator.trips, fleet.config.goal
+    if not (trips and goal and fleet.travel):
+        return None
+    trip = trips.records[index]
+    pose = trip["odometry"].real, trip["odometry"].imag, trip["odometry_yaw"]
+    believed = Way.of(pose, [trip["told_goal"]], goal.within_m, fleet.travel.planners[index])
+    return believed.placed(trip["place"], trip["yaw"])._replace(goals=np.array([trip["goal"]]))

@@ -35,6 +35,7 @@ class Player:
         ("Q", "quit"),
         ("Click", "a ray to kill it, the ground to drop a box"),
     )
+    meddling_button = pygame.BUTTON_LEFT
     strip = 0.0  # The height of what `draw_strip` puts under the scene.
 
     def __init__(self, episode: Episode, screen: Screen, speed: float = 1) -> None:
@@ -55,13 +56,17 @@ class Player:
             self.draw(canvas)
             elapsed_s = screen.show()
             if self._shooting:
-                self._notice, self._notice_s, self._shooting = screen.screenshot(), _NOTICE_S, False
+                self.tell(screen.screenshot())
+                self._shooting = False
             if (self.steps >= limit and self._ahead < 1e-9) or self.finished():
                 return
             for event in screen.events():
                 self._handle(event, canvas.scale)
             self._notice_s -= elapsed_s
             self._advance(elapsed_s, limit)
+
+    def tell(self, notice: str) -> None:
+        self._notice, self._notice_s = notice, _NOTICE_S
 
     def finished(self) -> bool:
         return self._at_end and (self.screen.recording or not self.screen.attended)
@@ -91,7 +96,7 @@ class Player:
     def _handle(self, event: pygame.Event, scale: float) -> None:
         if event.type in (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN):
             self._mouse = event.pos[0] / scale, event.pos[1] / scale
-            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == self.meddling_button:
                 self._click(self._mouse)
         elif event.type == pygame.WINDOWLEAVE:
             self._mouse = None

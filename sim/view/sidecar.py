@@ -30,6 +30,7 @@ class Sidecar:
 
     `news` and `on_key` are called from another thread, and must return promptly. News is None until there is any.
     `on_wish` is too, with the joystick of a `steered` screen, at least once a frame.
+    `on_place` is given each place that the view picks, as x + y * 1j.
     A `nice` view takes about a tenth of a core that it has to share.
     """
 
@@ -40,6 +41,7 @@ class Sidecar:
         on_key: Callable[[str], object] = str,
         *,
         on_wish: Callable[[float, float], object] = lambda *_: None,
+        on_place: Callable[[complex], object] = str,
         nice: bool = False,
         **screen: Any,
     ) -> None:
@@ -49,7 +51,7 @@ class Sidecar:
         self._process.start()
         theirs.close()
         self._news, self._on_key, self.record = news, on_key, screen.get("record")
-        self._on_wish = on_wish
+        self._on_wish, self._on_place = on_wish, on_place
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._ending, self.attended = False, False
         self._failure: Exception | None = None
@@ -91,6 +93,8 @@ class Sidecar:
                         self._failure = message
                     elif isinstance(message, tuple):
                         self._on_wish(*message)
+                    elif isinstance(message, complex):
+                        self._on_place(message)
                     elif message != _ASK:
                         self._on_key(message)
                     else:
@@ -108,6 +112,7 @@ class Feed:
         self.screen, self._pipe = screen, pipe
         self.news: Any = None
         self.over = False
+        self.click: tuple[int, int] | None = None  # The latest, in pixels, until the view clears it.
 
     def refresh(self) -> None:
         try:
@@ -117,11 +122,19 @@ class Feed:
             news, self.over = None, True
         self.news = self.news if news is None else news
 
+    def pick(self, place: complex) -> None:
+        with suppress(OSError):
+            self._pipe.send(place)
+
     def pass_on_keys(self) -> list[str]:
         """Tell the other end of the keys pressed since the last call and of any joystick, and name the keys."""
         import pygame
 
-        keys = [pygame.key.name(event.key) for event in self.screen.events() if event.type == pygame.KEYDOWN]
+        events = self.screen.events()
+        keys = [pygame.key.name(event.key) for event in events if event.type == pygame.KEYDOWN]
+        for event in events:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+                self.click = event.pos
         with suppress(OSError):
             for key in keys + [CLOSED] * self.screen.closed:
                 self._pipe.send(key)

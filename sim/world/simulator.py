@@ -156,6 +156,15 @@ class Simulator:
         assert self.trips
         self.ended += self.trips.end(self.cars, self.facts, arrived, gave_up)
 
+    def why_not_floor(self, car: int, place_m: complex) -> str | None:
+        """For a place x + y * 1j in a car's plan, if it has one."""
+        if not self.plans:
+            return None
+        plan, cells = self.plans.clearance[self.cars["plan"][car]], place_m / self.plans.cell_m
+        if not (0 <= cells.imag < plan.shape[0] and 0 <= cells.real < plan.shape[1]):
+            return "off the map"
+        return None if plan[int(cells.imag), int(cells.real)] else "inside a wall or a piece of furniture"
+
     def drop_obstacle(self, car: int, x_m: float, y_m: float, half_size_m: float) -> None:
         """Put a box in a spare slot, in place of the oldest. Passing it earns nothing."""
         first = int(self.world["slots"][0])

@@ -61,6 +61,15 @@ class Trips:
         trips["veer"], trips["guided"] = error * VEER_PER_M * (2 * veer - 1), guided < self._goal.guided_share
         self.records[which] = trips
 
+    def move_goal(self, car: int, goal: complex) -> complex:
+        """To a true place, which has no field and so pays for no progress. Returns it as the odometry has it now."""
+        trip = self.records[car]
+        trip["goal"], trip["field"], trip["guided"] = goal, -1, False
+        trip["told_goal"] = trip["odometry"] + (goal - trip["place"]) * np.exp(
+            1j * (trip["odometry_yaw"] - trip["yaw"])
+        )
+        return complex(trip["told_goal"])
+
     def follow(self, cars: Array, facts: Floats) -> None:
         """After a step of the cars."""
         goals = self._goals
@@ -122,7 +131,9 @@ def _follow_trips(
         way_m, cell = math.nan, 0j
         for t in range(1, facts.shape[1]):
             cells = (complex(facts[POSE, t, i], facts[POSE + 1, t, i]) - corner) / cell_m
-            way_m, cell = _way_left(ways_cm[trip.field], steps[trip.field], cells)
+            way_m, cell = (
+                _way_left(ways_cm[trip.field], steps[trip.field], cells) if trip.field >= 0 else (math.nan, 0j)
+            )
             before = trip.shortest_m if trip.fresh else facts[WAY, t - 1, i]
             facts[WAY, t, i] = before if math.isnan(way_m) else way_m
             facts[PROGRESS, t, i] = (before - facts[WAY, t, i]) * facts[HAPPENED, t, i]

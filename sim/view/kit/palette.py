@@ -19,6 +19,8 @@ BLUE = (74, 190, 255)
 YELLOW = (255, 224, 120)
 ORANGE = (255, 112, 67)
 VIOLET = (190, 150, 255)  # What is unknown, and what a person put there.
+GREEN = (110, 235, 170)  # Goals, and the way to them.
+MAPPED = (226, 140, 210)  # What the planner takes for a wall.
 
 
 def mix(start: Colour, end: Colour, share: float) -> Colour:
@@ -39,4 +41,4 @@ def heat(share: float) -> Colour:
     return _HEAT[min(max(int(share * len(_HEAT)), 0), len(_HEAT) - 1)]
 
 
-THEME = [PAGE, CARD, WELL, VERGE, GROUND, SHADOW, MARKING, WALL, TEXT, MUTED, FAINT, VIOLET, *_HEAT]
+THEME = [PAGE, CARD, WELL, VERGE, GROUND, SHADOW, MARKING, WALL, TEXT, MUTED, FAINT, VIOLET, GREEN, MAPPED, *_HEAT]

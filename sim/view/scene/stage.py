@@ -13,6 +13,7 @@ from .camera import Camera, round_length
 from .grounds import RoomPainter, draw_corridor, draw_road
 from .rays import Rays, describe_range, draw_points
 from .sprites import draw_obstacle, draw_vehicle
+from .trip import draw_goals, draw_grid, draw_route
 
 _BORDER = 16  # Around a course that is shown whole.
 _LEAST_VEHICLE, _USUAL_VEHICLE = 18, 30  # Its length. If the whole course would make it smaller, the camera follows.
@@ -39,6 +40,10 @@ class Stage:
             canvas.box(view, VERGE)
             self._draw_ground(canvas, moment)
             self._draw_trail(canvas, moment)
+            if moment.way:
+                draw_grid(canvas, camera, moment.way)
+                draw_route(canvas, camera, moment.way)
+                draw_goals(canvas, camera, moment.way)
             rays.shade(canvas, self._config.sensors.beam_deg)
             self._draw_obstacles(canvas, moment)
             rays.draw_lines(canvas, lit)
@@ -107,6 +112,9 @@ class Stage:
         camera = Camera(inset, width_m / 2, depth_m / 2, zoom)
         canvas.box(inset.inflate(14, 14), PAGE, 6)
         self._overview.draw(canvas, camera, moment.plan, moment.visited, moment.seed)
+        if moment.way:
+            draw_route(canvas, camera, moment.way, 1.5)
+            draw_goals(canvas, camera, moment.way, 3)
         canvas.arrow(camera.at(*moment.pose[:2]), np.degrees(moment.pose.heading) % 360, 5, TEXT)
 
     def _draw_scale(self, canvas: Canvas) -> None:
