@@ -1,6 +1,7 @@
 """The command against a stand-in robot on Fast DDS. Every participant is in a process of its own, on loopback."""
 
 import json
+import math
 import subprocess
 import sys
 import time
@@ -15,6 +16,8 @@ from support.ros_robot import MOUNT, PERIOD_S, TYPES, StandIn
 from support.tools import raydrive, raydrive_json
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in needs Debian's Fast DDS")
+
+EMPTY, MIDDLE = {"furniture_per_m2": 0}, (4.0, 4.0)
 
 
 def moving(command):
@@ -54,6 +57,30 @@ def test_it_drives_and_stops_when_the_scans_do(kind, namespace, tmp_path):
             assert message.header.frame_id == "base_link"
             twist = robot.make.make("geometry_msgs/TwistStamped", message.header, twist)
         assert command.data == bytes(ROS2.serialize_cdr(twist, twist.__msgtype__))
+
+
+@pytest.mark.parametrize(("kind", "options"), [("Twist", []), ("TwistStamped", ["--plan"])])
+def test_it_drives_to_a_goal_and_stops_there(kind, options):
+    with StandIn(kind, course=EMPTY, at=MIDDLE) as robot:
+        words = "run", "goto", "--ros", "--arm", "--goal", "0.9,0.1", "--steps", 400
+        report = raydrive_json(*words, *options, env=robot.environment, stdin=subprocess.DEVNULL)
+        wait_for(lambda: not moving(robot.commands[-1]))
+    assert (report["status"], report["dead_reckoning"]) == ("arrived", False)
+    assert math.dist(robot.moved[:2], (0.9, 0.1)) < 0.3
+
+
+def test_it_waits_for_a_goal_from_rviz():
+    words = "run", "goto", "--ros", "--arm", "--steps", 400
+    with StandIn(course=EMPTY, at=MIDDLE) as robot, started(*words, env=robot.environment) as run:
+        wait_for(lambda: len(robot.commands) > 5 or run.poll() is not None, 60)
+        assert not any(map(moving, robot.commands))
+        x_m, y_m, yaw_rad = robot.pose
+        robot.publish(
+            "goal_pose", robot.make.goal("odom", x_m + 0.8 * math.cos(yaw_rad), y_m + 0.8 * math.sin(yaw_rad))
+        )
+        assert any(line.startswith("Reached goal 1") for line in run.stderr)
+        assert run.poll() is None
+    assert math.dist(robot.moved[:2], (0.8, 0)) < 0.3
 
 
 def test_without_arm_nothing_is_published():

@@ -61,19 +61,21 @@ class Command(NamedTuple):
     scanned_s: float  # When the last scan before it was published.
 
 
-def _world(angles_deg, seed, course):
+def _world(angles_deg, seed, course, at):
     """Its angles run clockwise, and its mounts are [right, forward]."""
     lidar = {"count": len(angles_deg), "angles_deg": angles_deg, "range_m": 8.0, "noise_m": 0.005}
     lidar |= {"mounts_m": [[-MOUNT["y"], MOUNT["x"]]] * len(angles_deg), "dropout_share": 0, "spike_share": 0}
     world = Simulator(load_config("room", {"sensors": lidar, "course": course, "vehicle.delay_s": 0}))
     world.reset([seed])
+    if at:
+        world.cars["x"], world.cars["y"] = at
     return world
 
 
 class StandIn:
     """`topics` changes or adds (pub or sub, type, QoS) by topic, and None takes one away. `scanning` may be cleared."""
 
-    def __init__(self, command="Twist", namespace="", topics=None, seed=0, course=None, beams=720):
+    def __init__(self, command="Twist", namespace="", topics=None, seed=0, course=None, beams=720, at=None):
         usual = {topic: ("pub", kind, "reliable") for topic, kind in TYPES.items()}
         usual |= {"scan": ("pub", TYPES["scan"], "sensor"), "tf_static": ("pub", TYPES["tf"], "latched")}
         usual |= {"cmd_vel": ("sub", f"geometry_msgs/{command}", "reliable")}
@@ -83,7 +85,7 @@ class StandIn:
         self._lock, self._done = threading.Lock(), False
         # A simulator has at most 512 channels, so several take the same commands, each with its share of the beams.
         angles = [-degrees(MOUNT["yaw"] - (2 * pi * k / beams - pi)) % 360 for k in range(beams)]
-        self._worlds = [_world(angles[at : at + 512], seed, course or {}) for at in range(0, beams, 512)]
+        self._worlds = [_world(angles[k : k + 512], seed, course or {}, at) for k in range(0, beams, 512)]
         self.world = self._worlds[0]
         self._start = self._place()
 

@@ -185,3 +185,17 @@ def test_assisted_play_follows_the_keys(tmp_path):
     assert (result["outcome"], result["stuck"]) == ("driving", False)
     assert result["passed"] > 0
     assert len(list(tmp_path.glob("*.png"))) == 1
+
+
+def test_a_click_on_the_radar_sets_the_goal(tmp_path):
+    reading = ["--format", "text", "--unit", "mm", "--angles", "even", "--velocity-lines"]
+    with (
+        Talker(b" ".join([b"4000"] * 72) + b"\n") as rig,
+        started("run", "goto", "--port", rig.port, *reading, "--arm", "--view", "--json") as process,
+    ):
+        window = focused_window()
+        wait_for(lambda: rig.answers[-15:] == [STILL] * 15, 60)
+        xdotool("mousemove", "--window", window, 336, 234, "click", 1)  # The scope's middle is at 408, 378.
+        wait_for(lambda: rig.answers[-1] != STILL)
+        xdotool("key", "q")
+        assert result_of(process)["goals_left"] == [pytest.approx([2, 1], abs=0.2)]

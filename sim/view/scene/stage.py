@@ -17,6 +17,7 @@ from .trip import draw_goals, draw_grid, draw_route
 
 _BORDER = 16  # Around a course that is shown whole.
 _LEAST_VEHICLE, _USUAL_VEHICLE = 18, 30  # Its length. If the whole course would make it smaller, the camera follows.
+_LEAST_ON_A_TRIP, _TRIP_M = 12, 7.0  # With a goal, more of the floor is worth seeing: at least so many metres.
 _TRAIL = [mix(GROUND, MUTED, 0.08 * shade) for shade in range(2, 10)]
 
 
@@ -65,10 +66,11 @@ class Stage:
         width_m, depth_m = float(world["right"]), float(world["front"])
         room = view.inflate(-2 * _BORDER, -2 * _BORDER)
         zoom = min(room.width / width_m, room.height / depth_m)
-        if zoom * length_m >= _LEAST_VEHICLE:
+        if zoom * length_m >= (_LEAST_ON_A_TRIP if moment.way else _LEAST_VEHICLE):
             return Camera(view, width_m / 2, depth_m / 2, zoom)
         sight_m = max(float(world["sight"]), length_m)
         zoom = max(view.height / (2.3 * sight_m), min(_USUAL_VEHICLE, view.height / 16) / length_m)
+        zoom = min(zoom, view.height / _TRIP_M) if moment.way else zoom
         x, y = _follow(pose.x, width_m, room.width / zoom), _follow(pose.y, depth_m, room.height / zoom)
         endless = isinstance(self._config.course, Corridor)
         return Camera(view, x, pose.y + 0.05 * view.height / zoom if endless else y, zoom)
@@ -113,7 +115,7 @@ class Stage:
         canvas.box(inset.inflate(14, 14), PAGE, 6)
         self._overview.draw(canvas, camera, moment.plan, moment.visited, moment.seed)
         if moment.way:
-            draw_route(canvas, camera, moment.way, 1.5)
+            draw_route(canvas, camera, moment.way, 1)
             draw_goals(canvas, camera, moment.way, 3)
         canvas.arrow(camera.at(*moment.pose[:2]), np.degrees(moment.pose.heading) % 360, 5, TEXT)
 

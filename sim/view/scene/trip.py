@@ -19,17 +19,17 @@ def draw_grid(canvas: Canvas, camera: Camera, way: Way) -> None:
         canvas.box(Box(corner, (side, side)), MAPPED)
 
 
-def draw_route(canvas: Canvas, camera: Camera, way: Way, width: float = 3) -> None:
+def draw_route(canvas: Canvas, camera: Camera, way: Way, width: float = 2) -> None:
     """The planned route, or with none, a dotted line along the goal's bearing."""
     if len(way.route) > 1:
         # A mean over a few cells takes out the grid's staircase.
         smooth = np.convolve(np.pad(way.route, 3, "edge"), np.full(7, 1 / 7), "valid")
-        points = _points(camera, np.append(smooth[:-1:2], way.route[-1]))
+        points = _points(camera, np.append(smooth[:-1:3], way.route[-1]))
         canvas.polyline(points[_seen(camera, points, 200).cumprod() > 0].tolist(), GREEN, width)
     elif len(way.goals) and (length := abs(way.goals[0] - way.place) * camera.zoom):
-        along = np.arange(0, min(length, max(camera.view.size)), 4 * width) / length
+        along = np.arange(0, min(length, max(camera.view.size)), 5 * width) / length
         for dot in _points(camera, way.place + along * (way.goals[0] - way.place)).tolist():
-            canvas.disc(dot, width / 2, _LATER)
+            canvas.disc(dot, 0.75 * width, _LATER)
 
 
 def draw_goals(canvas: Canvas, camera: Camera, way: Way, size: float = 6) -> None:
