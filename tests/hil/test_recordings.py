@@ -27,7 +27,7 @@ def test_both_versions_give_the_same_rows_and_the_second_its_odometry_and_limits
     with open_replay(FIXTURE) as old, open_replay(FIXTURE_2) as new:
         olds, news = ([source.read(0)[0] for _ in range(4)] for source in (old, new))
     assert [sample.recorded for sample in olds] == [sample.recorded for sample in news]
-    assert olds[1].recorded == (2, (200, 0, -1500), True, False, False, None)
+    assert olds[1].recorded == (2, (200, 0, -1500), True, False, False, None, None)
     np.testing.assert_array_equal(olds[3].scan_m, news[3].scan_m)
     assert (olds[1].pose, news[1].pose, news[1].measured) == (None, (0.02, 0, -0.01), (0.19, 0.1))
     assert (news[2].scan_m, news[2].pose) == (None, None)

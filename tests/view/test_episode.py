@@ -9,9 +9,10 @@ from raydrive.agent import Policy
 from raydrive.agent.judging import drive, greedy
 from raydrive.agent.viewing.saved import open_episode
 from raydrive.sim.config import load_config, preset_names
-from raydrive.sim.pilot import STOP
+from raydrive.sim.pilot import STOP, Spec
 from raydrive.sim.view.cards import figure
 from raydrive.sim.view.episode import Episode
+from raydrive.sim.view.guided import GuidedPlayer
 from raydrive.sim.view.kit import Box, Canvas, Screen
 from raydrive.sim.view.kit.palette import PAGE
 from raydrive.sim.view.player import Game, Player
@@ -105,9 +106,10 @@ def test_no_words_overlap_or_leave_the_window(name, monkeypatch):
         return width
 
     monkeypatch.setattr(Canvas, "text", spy)
-    episode = Episode(load_config(*ODD.get(name, [name])), holding, 2**62)
+    config = load_config(*ODD.get(name, [name]))
+    episode = Episode(config, lambda _: np.eye(Spec.of(config).stop, dtype=np.float32)[-1:], 2**62)
     monkeypatch.setattr(episode, "left_to_policy", lambda: episode.now)
-    for kind, size in (Game, (800, 480)), (Player, (800, 480)), (Player, (1000, 1000)):
+    for kind, size in (Game, (800, 480)), (GuidedPlayer if config.goal else Player, (800, 480)), (Player, (1000, 1000)):
         screen = Screen("test", size=size)
         screen.attended = True
         player = kind(episode, screen, speed=0.125)
