@@ -3,6 +3,7 @@
 Nothing uses fast-math, so a vectorised loop and its scalar tail round alike, and results do not depend on the batch.
 """
 
+import gc
 import hashlib
 import logging
 import pickle
@@ -26,11 +27,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they run without the reference counts that would otherwise dominate the small ones.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# For what no kernel has: `with`, closures, array expressions, unrolling and so on.
+_NEEDLESS_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "RewriteSemanticConstants", "RewriteDynamicRaises", "InlineInlinables"),
+    *("MakeFunctionToJitFunction", "FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
+    *("InlineOverloads", "NopythonRewrites"),
+}
 
 
 def kernel(function: Function) -> Function:
     """A function that Python calls, made from a plain one or a part. It is cached on disk, and releases the GIL."""
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(getattr(function, "py_func", function))
+    compiled: Any = numba.njit(nogil=True, pipeline_class=_Compiler, **_OPTIONS)(getattr(function, "py_func", function))
     try:
         compiled._cache = _Cache(compiled.py_func)
     except RuntimeError:  # Neither the install nor the home folder can be written to.
@@ -64,7 +71,24 @@ class _PartLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
-class _PartCompiler(compiler.Compiler):
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [(step, what) for step, what in pipeline.passes if step.__name__ not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, func: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # Compiling makes millions of objects, and few of them are garbage before it ends.
+        try:
+            return super().compile_extra(func)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class _PartCompiler(_Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = _PartLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         return super().define_pipelines()

@@ -23,7 +23,7 @@ def adam_step(
     keep: float,
 ) -> None:
     """`step` counts from 1. `average` keeps the share `keep` of itself."""
-    size, unbias, blend = f32(rate / (1 - BETA_1**step)), f32(1 / (1 - BETA_2**step)), f32(1 - keep)
+    size, unbias, blend = f32(rate / (1 - BETA_1 ** float(step))), f32(1 / (1 - BETA_2 ** float(step))), f32(1 - keep)
     for i in range(len(parameters)):
         slope = gradient[i]
         m = f32(BETA_1) * mean[i] + f32(1 - BETA_1) * slope

@@ -51,7 +51,6 @@ class Simulator:
         self._channels = np.where(Spec.of(config).guarded, GUARDED, MAY_DIE)
         self._channels[list(config.sensors.dead)] = ALWAYS_DEAD
         self._faulty = bool(config.sensors.dead) or any(self._spans[name][1] for name in _SCAN_FAULTS)
-        self._no_plans = np.zeros((0, 0, 0), np.uint8), np.zeros((0, 0, 0, 0), np.uint8)
         self._dropped = 0
         self.ended = 0  # How many cars are at the end of an episode.
         self._allocate(cars, spare_slots)
@@ -88,7 +87,7 @@ class Simulator:
             lanes,
             keys,
             np.zeros((2, len(self.rays), cars), np.float32),
-            np.zeros(len(self.rays), state.FLIGHT),
+            np.zeros(1, state.FLYING),
         )
         self.passed: Array = self.cars["passed"]
         self.outcome: Array = self.cars["outcome"]
@@ -138,7 +137,7 @@ class Simulator:
         """
         if velocity.shape != (len(self.cars), 3):
             raise InputError(f"Expected velocities of shape {(len(self.cars), 3)}, not {velocity.shape}.")
-        plans = (self.plans.clearance, self.plans.squares) if self.plans else self._no_plans
+        plans = (self.plans.clearance, self.plans.squares) if self.plans else (None, None)
         self.ended = kernels.step(
             *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places, *plans),
             self.rays,

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+import numpy as np
+
 from ..arrays import record
 from ..config.sensors import SENSOR_SPANS
 from ..config.vehicles import MOTOR_SPANS
@@ -50,8 +52,14 @@ CAR = record(
 # A box, or a post of radius `half_width`.
 OBSTACLE = record(float64="x y half_width half_length drift", int32="number", bool="present round seen counted")
 
-# A ray on its way across a floor plan. `flying` is a list, laid down the array, of the rays that have not yet ended.
-FLIGHT = record(float64="x y dx dy per_x per_y limit t sine hit_t hit_sine", int32="column row flying hit")
+# Rays on their way across a floor plan. A ray starts at (x, y) in its first cell, and after `t` has crossed `column`
+# columns and `row` rows. `cell` is its flat index in the squares, in which `across` and `along` are its strides.
+FLIGHTS = 528  # So many fit in the fastest cache.
+FLYING = np.dtype(
+    [(name, "f4", (FLIGHTS,)) for name in ("x", "y", "dx", "dy", "limit", "column", "row", "t", "sine")]
+    + [(name, "i4", (FLIGHTS,)) for name in ("cell", "across", "along", "ray", "car", "free", "kept")],
+    align=True,
+)
 
 # Rows of the facts, which are (fact, tick, car). Reward terms see the pose only in ROS's frame.
 FACTS = (

@@ -4,7 +4,7 @@ import math
 
 from ...arrays import Array, Record
 from ...jit import inline, part
-from ..state import BICYCLE, DRIVING, HIT_OBSTACLE, HIT_WALL, ROOM, SLIDER, TOUCH_M, TURNED_BACK
+from ..state import BICYCLE, DRIVING, HIT_OBSTACLE, HIT_WALL, SLIDER, TOUCH_M, TURNED_BACK
 from .chance import SLIP, key, share
 
 SAG_S, SLIP_S = 300.0, 0.5
@@ -120,27 +120,30 @@ def _touches_plan(world: Record, car: Record, plans: Array) -> bool:
 
 
 @part
-def gap(world: Record, car: Record, obstacles: Array, plans: Array) -> float:
+def gap(world: Record, car: Record, obstacles: Array, plans: Array | None) -> float:
     """From a steering vehicle's side to the nearest thing, seen or not. In a room it is up to 30% short."""
     nearest = min(car.x - world.left, world.right - car.x)
-    if world.course == ROOM and nearest > 0 and 0 < car.y < world.front:
+    if plans is not None and nearest > 0 and 0 < car.y < world.front:
         nearest = (plans[car.plan, int(car.y / world.cell), int(car.x / world.cell)] - 0.5) * world.cell
     for it in obstacles:
         x, y = abs(it.x - car.x), abs(it.y - car.y)
         if it.present and it.round:
             nearest = min(nearest, math.sqrt(x * x + y * y) - it.half_width)
         elif it.present:
-            nearest = min(nearest, math.sqrt(max(x - it.half_width, 0.0) ** 2 + max(y - it.half_length, 0.0) ** 2))
+            x, y = max(x - it.half_width, 0.0), max(y - it.half_length, 0.0)
+            nearest = min(nearest, math.sqrt(x * x + y * y))
     return float(max(nearest - world.half_width, 0.0))
 
 
 @inline
-def contact(world: Record, car: Record, obstacles: Array, plans: Array) -> int:
+def contact(world: Record, car: Record, obstacles: Array, plans: Array | None) -> int:
     """HIT_WALL, HIT_OBSTACLE, or DRIVING if the vehicle touches nothing."""
     reach_x, reach_y = _reach(world, car)
     across = min(car.x - world.left, world.right - car.x) - reach_x
     along = min(car.y - world.back, world.front - world.front_margin - car.y) - reach_y
-    if min(across, along) < -TOUCH_M or (world.course == ROOM and _touches_plan(world, car, plans)):
+    if min(across, along) < -TOUCH_M:
+        return HIT_WALL
+    if plans is not None and _touches_plan(world, car, plans):
         return HIT_WALL
     if world.one_way and car.cos < TURNED_BACK:
         return HIT_WALL

@@ -4,13 +4,11 @@
 are (ray, car): how far the nearest surface so far is, and the sine of the angle at which the ray meets it.
 """
 
-import math
-
 import numpy as np
 
 from ...arrays import Array, Floats, Record
 from ...jit import inline, part
-from ..state import BACK, COS, FRONT, LEFT, RIGHT, ROOM, SEEN, SIN
+from ..state import BACK, COS, FRONT, LEFT, RIGHT, SEEN, SIN
 
 f32 = np.float32
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
@@ -20,7 +18,7 @@ _POSTS, _BOXES = np.True_, np.False_  # Numba would compile a function anew for 
 
 
 @inline
-def _aim(ray: tuple[f32, f32, f32, f32], sin: f32, cos: f32) -> tuple[f32, f32, f32, f32]:
+def aim(ray: tuple[f32, f32, f32, f32], sin: f32, cos: f32) -> tuple[f32, f32, f32, f32]:
     """A ray's start, from the vehicle's centre, and its direction, both along the world's axes."""
     right, forward, across, ahead = ray
     x, y = right * cos + forward * sin, forward * cos - right * sin
@@ -28,16 +26,16 @@ def _aim(ray: tuple[f32, f32, f32, f32], sin: f32, cos: f32) -> tuple[f32, f32, 
 
 
 @inline
-def _ray(rays: Floats, j: int) -> tuple[f32, f32, f32, f32]:
+def ray_at(rays: Floats, j: int) -> tuple[f32, f32, f32, f32]:
     return rays[j, 0], rays[j, 1], rays[j, 2], rays[j, 3]
 
 
 @part
 def _cast_at_walls(range_m: f32, rays: Floats, lanes: Floats, distance: Floats, facing: Floats) -> None:
     for j in range(len(rays)):
-        ray = _ray(rays, j)
+        ray = ray_at(rays, j)
         for i in range(lanes.shape[1]):
-            x, y, dx, dy = _aim(ray, lanes[SIN, i], lanes[COS, i])
+            x, y, dx, dy = aim(ray, lanes[SIN, i], lanes[COS, i])
             left, right, back, front = lanes[LEFT, i], lanes[RIGHT, i], lanes[BACK, i], lanes[FRONT, i]
             to_side, to_end = ((right if dx > 0 else left) - x) / dx, ((front if dy > 0 else back) - y) / dy
             distance[j, i] = max(min(to_side, to_end, range_m), _ZERO)
@@ -58,9 +56,9 @@ def _keep_if_nearer(
 @part
 def _cast_at_boxes(rays: Floats, lanes: Floats, distance: Floats, facing: Floats) -> None:
     for j in range(len(rays)):
-        ray = _ray(rays, j)
+        ray = ray_at(rays, j)
         for i in range(lanes.shape[1]):
-            x, y, dx, dy = _aim(ray, lanes[SIN, i], lanes[COS, i])
+            x, y, dx, dy = aim(ray, lanes[SIN, i], lanes[COS, i])
             per_x, per_y = _ONE / dx, _ONE / dy
             x0, x1 = (lanes[LEFT, i] - x) * per_x, (lanes[RIGHT, i] - x) * per_x
             y0, y1 = (lanes[BACK, i] - y) * per_y, (lanes[FRONT, i] - y) * per_y
@@ -72,9 +70,9 @@ def _cast_at_boxes(rays: Floats, lanes: Floats, distance: Floats, facing: Floats
 @part
 def _cast_at_posts(rays: Floats, lanes: Floats, distance: Floats, facing: Floats) -> None:
     for j in range(len(rays)):
-        ray = _ray(rays, j)
+        ray = ray_at(rays, j)
         for i in range(lanes.shape[1]):
-            x, y, dx, dy = _aim(ray, lanes[SIN, i], lanes[COS, i])
+            x, y, dx, dy = aim(ray, lanes[SIN, i], lanes[COS, i])
             radius = (lanes[RIGHT, i] - lanes[LEFT, i]) * _HALF
             to_x, to_y = lanes[LEFT, i] + radius - x, lanes[BACK, i] + radius - y
             along, aside = to_x * dx + to_y * dy, to_x * dy - to_y * dx
@@ -82,62 +80,6 @@ def _cast_at_posts(rays: Floats, lanes: Floats, distance: Floats, facing: Floats
             half_chord = np.sqrt(max(inside, _ZERO))
             hit = (inside > 0) & (along + half_chord > 0)
             _keep_if_nearer(j, i, hit, along - half_chord, half_chord / radius, lanes, distance, facing)
-
-
-@inline
-def _launch(world: Record, car: Record, rays: Floats, distance: Floats, i: int, plan: Array, flights: Array) -> int:
-    """Start each ray that begins inside the plan. Lengths are in cells. Returns how many there are."""
-    count = 0
-    for j in range(len(rays)):
-        offset_x, offset_y, across, ahead = _aim(_ray(rays, j), f32(car.sin), f32(car.cos))
-        ray = flights[j]
-        ray.x, ray.y, ray.dx, ray.dy = (car.x + offset_x) / world.cell, (car.y + offset_y) / world.cell, across, ahead
-        ray.per_x, ray.per_y, ray.limit = 1 / ray.dx, 1 / ray.dy, distance[j, i] / world.cell
-        ray.column, ray.row, ray.t, ray.sine = math.floor(ray.x), math.floor(ray.y), 0.0, 1.0
-        ray.hit, flights[count].flying = False, j
-        count += (ray.limit > 0) & (0 <= ray.row < plan.shape[1]) & (0 <= ray.column < plan.shape[2])
-    return count
-
-
-@inline
-def _leap(ray: Record, plan: Array) -> bool:
-    """Leave the free square ahead of the ray's cell, unless that is a wall. Returns whether the ray flies on."""
-    right, up = np.int64(ray.dx > 0), np.int64(ray.dy > 0)
-    free = np.int64(plan[right + 2 * up, np.uint32(ray.row), np.uint32(ray.column)])
-    next_column, next_row = ray.column + (2 * right - 1) * free, ray.row + (2 * up - 1) * free
-    to_side, to_end = (next_column + 1 - right - ray.x) * ray.per_x, (next_row + 1 - up - ray.y) * ray.per_y
-    t, sideways = min(to_side, to_end), np.int64(to_side < to_end)
-    # The other coordinate never steps back, so rounding cannot make a ray circle a corner for ever.
-    column = ray.column + (2 * right - 1) * max((2 * right - 1) * (np.int64(ray.x + t * ray.dx) - ray.column), 0)
-    row = ray.row + (2 * up - 1) * max((2 * up - 1) * (np.int64(ray.y + t * ray.dy) - ray.row), 0)
-    ray.column, ray.row = column + sideways * (next_column - column), next_row + sideways * (row - next_row)
-    inside = (np.uint32(ray.row) < plan.shape[1]) & (np.uint32(ray.column) < plan.shape[2])
-    ray.hit, ray.hit_t, ray.hit_sine = free == 0, ray.t, ray.sine
-    ray.t, ray.sine = t, abs(ray.dy + sideways * (ray.dx - ray.dy))
-    return bool((free != 0) & (t < ray.limit) & inside)
-
-
-@part
-def _cast_at_plan(
-    world: Record, cars: Array, squares: Array, rays: Floats, flights: Array, distance: Floats, facing: Floats
-) -> None:
-    """Each ray leaps from one free square to the next.
-
-    A car's rays take their leaps in turn and without branches, so the processor works on several at once.
-    """
-    for i in range(len(cars)):
-        plan = squares[cars[i].plan]
-        flying = _launch(world, cars[i], rays, distance, i, plan, flights)
-        while flying:
-            launched, flying = flying, 0
-            for place in range(launched):
-                which = np.uint32(flights[place].flying)
-                flights[np.uint32(flying)].flying = which
-                flying += _leap(flights[which], plan)
-        for j in range(len(rays)):
-            ray = flights[j]
-            distance[j, i] = ray.hit_t * world.cell if ray.hit else distance[j, i]
-            facing[j, i] = ray.hit_sine if ray.hit else facing[j, i]
 
 
 @inline
@@ -164,10 +106,8 @@ def cast(
     world: Record,
     cars: Array,
     obstacles: Array,
-    squares: Array,
     rays: Floats,
     lanes: Floats,
-    flights: Array,
     distance: Floats,
     facing: Floats,
 ) -> None:
@@ -176,8 +116,6 @@ def cast(
         lanes[SIN, i], lanes[COS, i] = car.sin, car.cos
         _place(lanes, i, world.left - car.x, world.right - car.x, world.back - car.y, world.front - car.y)
     _cast_at_walls(f32(world.range_m), rays, lanes, distance, facing)
-    if world.course == ROOM:
-        _cast_at_plan(world, cars, squares, rays, flights, distance, facing)
     for slot in range(obstacles.shape[1]):
         if world.has_posts and _place_obstacles(world, cars, obstacles, slot, _POSTS, lanes):
             _cast_at_posts(rays, lanes, distance, facing)

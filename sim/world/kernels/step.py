@@ -26,6 +26,7 @@ from ..state import (
     TURN,
 )
 from . import chance, courses, readings
+from .flights import cast_at_plan
 from .motion import contact, gap, move, wear
 from .rays import cast
 
@@ -56,7 +57,7 @@ def _delay(world: Record, car: Record, command: Shorts, queue: Shorts) -> None:
 
 
 @inline
-def _tick(world: Record, car: Record, command: Shorts, obstacles: Array, visited: Array, plans: Array) -> None:
+def _tick(world: Record, car: Record, command: Shorts, obstacles: Array, visited: Array, plans: Array | None) -> None:
     if not world.ideal:
         wear(world, car)
     # Short substeps keep a fast vehicle from jumping a thin wall.
@@ -104,7 +105,7 @@ def _drive(
     obstacles: Array,
     visited: Array,
     places: Array,
-    plans: Array,
+    plans: Array | None,
     facts: Floats,
     t: int,
 ) -> None:
@@ -150,8 +151,8 @@ def step_cars(
     obstacles: Array,
     visited: Array,
     places: Array,
-    plans: Array,
-    squares: Array,
+    plans: Array | None,
+    squares: Array | None,
     rays: Floats,
     lanes: Floats,
     keys: Array,
@@ -163,7 +164,7 @@ def step_cars(
 ) -> int:
     """A fresh car only takes its place and senses. Returns how many cars have ended their episodes.
 
-    Tick 0 of `facts` and `ranges` is the last of the decision before.
+    Tick 0 of `facts` and `ranges` is the last of the decision before. None for the plans leaves out their code.
     """
     world, distance, facing = worlds[0], casts[0], casts[1]
     for i in range(len(cars)):
@@ -175,7 +176,9 @@ def step_cars(
     _carry_over(ranges[0], ranges[-1])
     for t in range(1, len(ranges)):
         _drive(world, cars, queues, obstacles, visited, places, plans, facts, t)
-        cast(world, cars, obstacles, squares, rays, lanes, flights, distance, facing)
+        cast(world, cars, obstacles, rays, lanes, distance, facing)
+        if squares is not None:
+            cast_at_plan(world, cars, squares, rays, flights, casts)
         readings.prepare(cars, lanes, keys)
         readings.merge_beams(world, lanes, distance, facing, facts[NEAREST, t], ranges[t])
         readings.add_noise(world, lanes, keys, facts[HITS, t], ranges[t])
