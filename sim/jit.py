@@ -6,13 +6,17 @@ Nothing uses fast-math, so a vectorised loop and its scalar tail round alike, an
 import gc
 import hashlib
 import logging
+import os
 import pickle
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import EnumType
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Thread
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -33,6 +37,13 @@ _NEEDLESS_PASSES = {
     *("MakeFunctionToJitFunction", "FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
     *("InlineOverloads", "NopythonRewrites"),
 }
+_HELPER = """
+import importlib, os, pickle, sys
+from raydrive.sim.jit import kernel
+module, name, kinds = pickle.load(sys.stdin.buffer)
+kernel(getattr(importlib.import_module(module), name)).compile(kinds)
+os._exit(0)
+"""
 
 
 def kernel(function: Function) -> Function:
@@ -54,6 +65,31 @@ def part(function: Function, *, forceinline: bool = False) -> Function:
 def inline(function: Function) -> Function:
     """A part that is small enough to copy into each caller."""
     return part(function, forceinline=True)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def compile_meanwhile(function: Callable[..., Any], *arguments: Any) -> None:
+    """Unless it is cached, have another process compile a kernel for arguments like these.
+
+    Numba compiles one function at a time in a process. The kernel's first call waits for the other process.
+    """
+    compiled: Any = function
+    cache = compiled._cache
+    if compiled.signatures or not isinstance(cache, _Cache) or cache.helper or usable_cores() < 2:
+        return
+    kinds = tuple(map(numba.typeof, arguments))
+    if not cache.path(kinds, compiled.targetctx.codegen()).exists():
+        job = pickle.dumps((compiled.py_func.__module__, compiled.py_func.__name__, kinds))
+        with suppress(OSError), TemporaryFile() as file:  # If the helper fails, this process does the work.
+            file.write(job)
+            file.seek(0)
+            quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            helper = subprocess.Popen([sys.executable, "-P", "-c", _HELPER], stdin=file, **quiet)
+            cache.helper = Thread(target=helper.wait, daemon=True)
+            cache.helper.start()
 
 
 class _PartLibrary(codegen.JITCodeLibrary):
@@ -101,9 +137,13 @@ class _Cache(caching.FunctionCache):
     in which two processes that compile at once can take the same number.
     """
 
+    helper: Thread | None = None  # It ends when the process that is compiling this kernel does.
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if self.helper:
+            self.helper.join()
         try:
-            stored = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
+            stored = pickle.loads(self.path(sig, target_context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
         rtsys.initialize(target_context)  # Numba would load its whole compiler here, which takes a quarter second.
@@ -115,9 +155,9 @@ class _Cache(caching.FunctionCache):
             for path in Path(self._cache_path).glob(f"{self._name_on_disk}.*"):
                 if self._fingerprint not in path.name:
                     path.unlink(missing_ok=True)
-            write_atomically(self._path(sig, data.codegen), serialize.dumps(self._impl.reduce(data)))
+            write_atomically(self.path(sig, data.codegen), serialize.dumps(self._impl.reduce(data)))
 
-    def _path(self, sig: Any, machine: Any) -> Path:
+    def path(self, sig: Any, machine: Any) -> Path:
         use = _digest(repr((_spelt(sig), machine.magic_tuple(), vars(numba.config)["BOUNDSCHECK"])).encode())
         return Path(self._cache_path, f"{self._name_on_disk}.{self._fingerprint}.{use}.nbc")
 

@@ -6,10 +6,10 @@ and give just what they would on one.
 """
 
 import math
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from raydrive.sim.arrays import Array, Doubles, Floats, Ints
 from raydrive.sim.config import Learner
 from raydrive.sim.errors import InputError
-from raydrive.sim.jit import kernel
+from raydrive.sim.jit import compile_meanwhile, kernel, usable_cores
 from raydrive.sim.pilot.inputs import Mirror
 from raydrive.sim.seeds import training_seeds
 from raydrive.sim.task import Step
@@ -32,10 +32,6 @@ ROUND = 32  # Steps and updates, at most.
 ROUND_WORK = 10**9  # Weights times rows, at most, so that Ctrl-C need not wait long for a round to end.
 LEAST_ROUNDS = 200  # In a training, so that even a short one learns from its own driving.
 _NO_MIRROR = Mirror(np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.int64))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Diverged(InputError):
@@ -84,6 +80,8 @@ class Trainer:
         longest = min(ROUND, ROUND_WORK // work, settings.updates // LEAST_ROUNDS, len(self.replay.obs) // 4)
         self._round = max(longest, 1) if cars > 1 else 1  # One car takes turns with the learner, as in the paper.
         self._blas = ThreadpoolController()
+        if self.threads > 1:
+            compile_meanwhile(update, *self._lesson(self.replay.held(), 1))
         self.replay.present_obs[:] = environments.reset(seeds)
 
     @property
@@ -131,11 +129,12 @@ class Trainer:
         next_check = -(-(self.updates * checks // total + 1) * total // checks)
         steps = min(self._round, next_check - self.updates)
         self._driver.parameters[:] = self.online.parameters
-        learn = self._lesson(self.replay.held(coming=steps), steps)
-        losses = learner.submit(learn).result if self.threads > 1 else learn
+        lesson = self._lesson(self.replay.held(coming=steps), steps)
+        learnt = learner.submit(update, *lesson).result if self.threads > 1 else partial(update, *lesson)
         for _ in range(steps):
             self.act(self._driver)
-        self._note(losses())
+        learnt()
+        self._note(lesson[-1])
 
     def act(self, network: Network) -> bool:
         """Step every environment. Returns whether any of them did more than restart."""
@@ -149,19 +148,16 @@ class Trainer:
 
     def learn(self, updates: int = 1) -> None:
         """Gradient steps, on all that is remembered."""
-        self._note(self._lesson(self.replay.held(), updates)())
+        lesson = self._lesson(self.replay.held(), updates)
+        update(*lesson)
+        self._note(lesson[-1])
 
-    def _lesson(self, held: Held, updates: int) -> Callable[[], Doubles]:
-        """A call that makes the next updates, on any thread, and returns their losses."""
-        settings, losses, done = self.settings, np.zeros(updates), self.updates
+    def _lesson(self, held: Held, updates: int) -> tuple[Any, ...]:
+        """The arguments for the next updates. The last is room for their losses."""
+        settings = self.settings
         rate = settings.learning_rate * (1 - self.stretch_progress if settings.anneal else 1)
         rules = Rules.of(settings, rate, self.progress)
-
-        def learn() -> Doubles:
-            update(self._work, self._batch, held, self._mirror, rules, self.seed, done, losses)
-            return losses
-
-        return learn
+        return self._work, self._batch, held, self._mirror, rules, self.seed, self.updates, np.zeros(updates)
 
     def _note(self, losses: Doubles) -> None:
         for loss in losses.tolist():

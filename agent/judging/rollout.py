@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_limits
 from raydrive.sim.arrays import Array, Floats, Ints
 from raydrive.sim.config import Config, Room
 from raydrive.sim.fleet import Fleet
+from raydrive.sim.jit import usable_cores
 from raydrive.sim.pilot import Spec
 from raydrive.sim.seeds import checking_seeds
 from raydrive.sim.world.plans import OccupancyGrids
 
-from ..dqn.trainer import usable_cores
 from .drivers import Driver
 
 BATCH = 1000  # Larger batches fall out of the cache.

@@ -11,36 +11,40 @@ import gymnasium as gym
 import numpy as np
 import serial
 import stable_baselines3
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
-from timing import SEED, latency_us, rate, since_start
+from timing import GOOD_ENOUGH, LIMIT_S, SEED, latency_us, rate, since_start
 
 from raydrive.agent.dqn import Network
 from raydrive.agent.judging import drive, greedy
 from raydrive.sim import load_config
-from raydrive.sim.seeds import checking_seeds, evaluation_seeds
+from raydrive.sim.config import for_practice
+from raydrive.sim.seeds import checking_seeds, evaluation_seeds, training_seeds
 
 CLASSIC = "raydrive.sim.envs:raydrive/Classic-v0"
 CONFIG = load_config()
 OURS = CONFIG.learner
 PATIENCE = OURS.checks  # A peer may take as many updates as we may, which is this many times what we usually need.
 CHECK_EVERY, CHECK_EPISODES = 1500, 64  # More often than ours, and easier to pass.
+JACKAL_CHECK_EVERY = 2000
 PER_CALL = {"sb3": 1, "sbx": 50}  # Updates in each call to `train`: SBX is much faster with many.
 
 
 class Batched(VecEnv):
     """Our batched environment for the peers, whose own batching would step one car at a time.
 
-    They expect a new episode's first observation at once. It is always the same but for noise, so a copy stands in.
+    They expect a new episode's first observation at once. In `classic` it is always the same but for noise, so a copy
+    stands in. Elsewhere the restart is one more step, which costs them less than restarting at once would.
     """
 
-    def __init__(self):
-        self.envs = gym.make_vec(CLASSIC, OURS.cars)
-        super().__init__(OURS.cars, self.envs.single_observation_space, self.envs.single_action_space)
+    def __init__(self, config=CONFIG):
+        self.envs, self.starts_alike = gym.make_vec(CLASSIC, config.learner.cars, config=config), config is CONFIG
+        super().__init__(config.learner.cars, self.envs.single_observation_space, self.envs.single_action_space)
 
     def reset(self):
-        self.first = self.envs.reset(seed=2**40 + 1000 * SEED)[0]
+        self.first = self.envs.reset(seed=int(training_seeds(SEED, 1)[0]))[0]
         return self.first.copy()
 
     def step_async(self, actions):
@@ -51,7 +55,8 @@ class Batched(VecEnv):
         done, infos = terminated | truncated, [{}] * self.num_envs
         for car in np.flatnonzero(done):
             infos[car] = {"terminal_observation": obs[car].copy(), "TimeLimit.truncated": truncated[car]}
-        obs[done] = self.first[done]
+        if self.starts_alike:
+            obs[done] = self.first[done]
         return obs, reward, done, infos
 
     def get_attr(self, name, indices=None):
@@ -78,8 +83,10 @@ def as_network(peer, model):
         layers = model.policy.qf_state.params["params"].values()
         arrays = [np.asarray(layer[part]) for layer in layers for part in ("kernel", "bias")]
     else:
-        arrays = [tensor.detach().numpy().T for tensor in model.q_net.parameters()]
-    return Network((16, *OURS.hidden, 5), np.concatenate([array.ravel() for array in arrays]))
+        nets = [model.policy.mlp_extractor.policy_net, model.policy.action_net] if peer == "ppo" else [model.q_net]
+        arrays = [tensor.detach().numpy().T for net in nets for tensor in net.parameters()]
+    sizes = (len(arrays[0]), *map(len, arrays[1::2]))
+    return Network(sizes, np.concatenate([array.ravel() for array in arrays]))
 
 
 def policy(peer):
@@ -115,6 +122,54 @@ def policy(peer):
         saved_s = since_start()
     passes = drive(CONFIG, greedy(as_network(peer, model)), evaluation_seeds(0, 1000))["passes"].mean()
     return {"value": saved_s, "import s": import_s, "updates": model.num_timesteps // OURS.cars, "passes": passes}
+
+
+def jackal(peer, width=128, rate=1e-3, steps_an_update=1):
+    """Until a check has 95% success and the model is saved, or for LIMIT_S. "ppo" is Stable-Baselines3's PPO."""
+    config = load_config("jackal")
+    ours, env, successes = config.learner, Batched(for_practice(config)), [0.0]
+
+    def success_rate(seeds):
+        return float(drive(config, greedy(as_network(peer, model)), seeds)["succeeded"].mean())
+
+    class UntilGood(BaseCallback):
+        def _on_step(self):
+            if self.n_calls % (JACKAL_CHECK_EVERY * steps_an_update) == 0:
+                successes.append(success_rate(checking_seeds(SEED, ours.check_episodes)))
+            return successes[-1] < GOOD_ENOUGH and since_start() < LIMIT_S
+
+    if peer == "ppo":
+        options = {"net_arch": [width, width], "activation_fn": torch.nn.ReLU, "optimizer_kwargs": {"fused": True}}
+        settings = {"n_steps": 64, "batch_size": 512, "n_epochs": 4, "gamma": ours.gamma, "ent_coef": 0.003}
+        model = stable_baselines3.PPO(
+            "MlpPolicy", env, rate, policy_kwargs=options, seed=SEED, device="cpu", **settings
+        )
+    else:
+        model = build(
+            *(peer, env, width),
+            learning_rate=rate,
+            buffer_size=ours.replay,
+            batch_size=ours.batch,
+            gamma=ours.gamma,
+            n_steps=ours.n_step,
+            train_freq=PER_CALL[peer] * steps_an_update,
+            gradient_steps=PER_CALL[peer],
+            target_update_interval=ours.target_every * ours.cars,
+            exploration_fraction=2000 * ours.cars / 10**9,
+            exploration_final_eps=ours.epsilon_end,
+        )
+    model.learn(10**9, UntilGood(), log_interval=None)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(f"{folder}/model")
+        saved_s, cpu_s = since_start(), time.process_time()
+    return {
+        "value": saved_s,
+        "reached": successes[-1] >= GOOD_ENOUGH,
+        "CPU s": cpu_s,
+        "checks": len(successes) - 1,
+        "best check": max(successes),
+        "success": success_rate(evaluation_seeds(0, 300)),
+    }
 
 
 def updates(peer, width, batch):

@@ -1,5 +1,6 @@
 """raydrive's entries. Each imports only what it needs, so that its set-up time is its own."""
 
+import resource
 import statistics
 import subprocess
 import sys
@@ -27,15 +28,22 @@ def warm_up():
         return command("train", "--out", folder, "--set", "learner.updates=10", "--set", "episode.passes=1")
 
 
-def policy():
-    """Until the last write of policy.onnx. The command goes on to draw its curves."""
+def policy(preset="classic", cores=1, **settings):
+    """Until the last write of policy.onnx. The command goes on to draw its curves. run.py grants the `cores`."""
+    overrides = [f"--set=learner.{name}={value}" for name, value in settings.items()]
     with tempfile.TemporaryDirectory() as folder:
         started = time.time()
-        whole_s = command("train", "--out", folder, "--seed", str(SEED))["value"]
+        whole_s = command("train", preset, "--out", folder, "--seed", str(SEED), *overrides)["value"]
         saved_s = Path(folder, "policy.onnx").stat().st_mtime - started
-        from raydrive.agent import evaluate
+        cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        from raydrive.agent import Policy
+        from raydrive.agent.judging import drive, greedy
+        from raydrive.sim.seeds import evaluation_seeds
 
-        return {"value": saved_s, "whole command s": whole_s, "passes": evaluate(folder).score.passed_mean}
+        trained = Policy.load(folder)
+        played = drive(trained.config, greedy(trained), evaluation_seeds(0, 1000 if preset == "classic" else 300))
+    scores = {"passes": played["passes"].mean(), "success": played["succeeded"].mean()}
+    return {"value": saved_s, "whole command s": whole_s, "CPU s": cpu_s} | scores
 
 
 def _trainer(preset, overrides):

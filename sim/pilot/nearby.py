@@ -14,6 +14,7 @@ class Nearby:
     """For a batch of cars. Numba is loaded only for a robot that needs it."""
 
     def __init__(self, spec: Spec, cars: int, tables: Tables) -> None:
+        from ..jit import compile_meanwhile
         from . import kernels
 
         self.tables, self._kernels = tables, kernels
@@ -35,6 +36,8 @@ class Nearby:
         }
         self.state["means"] = self._means
         self.restart(slice(None))
+        floats = np.zeros((0, 0), np.float32)
+        compile_meanwhile(kernels.observe, *self._observing(floats, floats.astype(np.int16), floats))
 
     def restart(self, cars: Ints | slice) -> None:
         for array in self.state.values():
@@ -56,8 +59,11 @@ class Nearby:
             memory["forward"] = forward
 
     def observe(self, scan_m: Floats, unknown_for: Array, obs: Floats) -> None:
+        self._kernels.observe(*self._observing(scan_m, unknown_for, obs))
+
+    def _observing(self, scan_m: Floats, unknown_for: Array, obs: Floats) -> tuple[Array, ...]:
         tables = self.tables
-        self._kernels.observe(
+        return (
             *(tables.rules, tables.beams, tables.edges, tables.spans, self.memories, self.queues, self._echoes),
             *(self._means, self.points, self._scratch, self.steps, self.aims),
             *(scan_m, unknown_for, obs),

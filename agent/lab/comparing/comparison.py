@@ -13,11 +13,11 @@ from raydrive.sim.config import ConfigSource
 from raydrive.sim.config.loading import Overrides
 from raydrive.sim.errors import InputError, RaydriveError
 from raydrive.sim.files import write_atomically
+from raydrive.sim.jit import usable_cores
 from raydrive.sim.rewards import TermsFile, check_weights
 from raydrive.sim.seeds import evaluation_seeds
 from raydrive.sim.world.plans import mapped_grid
 
-from ...dqn.trainer import usable_cores
 from ...policy import CHECKPOINT_FILE, POLICY_FILE
 from ...runs.folder import holding
 from ...runs.own_map import copy_map
