@@ -23,7 +23,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, codegen, compiler, event, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from .files import write_atomically
 
@@ -58,7 +58,7 @@ def kernel(function: Function) -> Function:
 
 def part(function: Function, *, forceinline: bool = False) -> Function:
     """A function that only kernels may call."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline}
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline}
     return cast(Function, numba.njit(pipeline_class=_PartCompiler, **options)(function))
 
 

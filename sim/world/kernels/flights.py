@@ -12,7 +12,8 @@ from ...jit import inline, part
 from ..state import FLIGHTS
 from .rays import aim, ray_at
 
-f32, i32 = np.float32, np.int32
+f32 = np.float32
+i32 = np.int32
 _ZERO, _ONE, _LEAST = f32(0), f32(1), f32(1e-20)
 _LEAPS = 4  # Between two landings of the rays that have ended.
 

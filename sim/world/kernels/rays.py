@@ -26,7 +26,7 @@ def aim(ray: tuple[f32, f32, f32, f32], sin: f32, cos: f32) -> tuple[f32, f32, f
 
 
 @inline
-def ray_at(rays: Floats, j: int) -> tuple[f32, f32, f32, f32]:
+def ray_at(rays: Floats, j: int | np.uint64) -> tuple[f32, f32, f32, f32]:
     return rays[j, 0], rays[j, 1], rays[j, 2], rays[j, 3]
 
 
