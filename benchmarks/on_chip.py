@@ -1,16 +1,23 @@
-"""`Navigator`'s methods, served by the 8-bit C runtime compiled for this computer. It needs `cc`."""
+"""`Navigator`'s methods, served by the 8-bit C runtime compiled for this computer. It needs `cc`.
+
+Run with: python benchmarks/on_chip.py [POLICY [EPISODES]], to drive its own trips with odometry and by dead reckoning.
+"""
 
 import ctypes
 import math
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from raydrive.agent.policy import Policy
 from raydrive.agent.quantise import for_chip
 from raydrive.firmware_stub.policy import c_export, write_folder
 from raydrive.sim.millimetres import to_millimetres
+from raydrive.sim.seeds import evaluation_seeds
+from raydrive.sim.world import Simulator
 
 STATUSES = "stopped", "driving", "arrived", "stuck"
 
@@ -69,3 +76,32 @@ class ChipNavigator:
     @property
     def status(self):
         return STATUSES[self._c.rdp_status(self._pilot)]
+
+
+def trip(navigator, simulator, seed, odometry):
+    """Whether the chip says that it has arrived, and how far from the goal it really stands."""
+    scan_m, trips = simulator.reset([seed]), simulator.trips
+    navigator.reset()
+    goal = trips.records["told_goal"][0]
+    navigator.go_to(goal.real, goal.imag)
+    while not simulator.done[0] and navigator.status not in ("arrived", "stuck"):
+        forward_m_s, yaw_rad_s = navigator.step(scan_m[0], trips.poses[0] if odometry else None)
+        scan_m = simulator.step(np.rint([[1000 * forward_m_s, 0, -1000 * yaw_rad_s]]).astype(np.int16))
+    return navigator.status == "arrived", abs(trips.records["place"][0] - trips.records["goal"][0])
+
+
+def main(policy="goto", episodes=200):
+    navigator, config = ChipNavigator(policy), Policy.load(policy).config
+    simulator = Simulator(config)
+    for name, odometry in ("odometry", True), ("dead reckoning", False):
+        trips = [trip(navigator, simulator, seed, odometry) for seed in evaluation_seeds(0, int(episodes))]
+        misses_m = np.array([miss_m for arrived, miss_m in trips if arrived])
+        print(
+            f"{name:15} says it arrived {len(misses_m) / len(trips):.0%}, "
+            f"did {(misses_m <= config.goal.tolerance_m).sum() / len(trips):.0%}, "
+            f"median miss {np.median(misses_m):.2f} m, worst {misses_m.max():.2f} m"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""The options of `run` that say where to go, and its words on how that went."""
+"""The options that say where to go, and the words of `run` on how that went."""
 
 import cmath
 import math

@@ -16,13 +16,24 @@ from .boards import BOARDS, Board
 from .choices import Mode, Target
 from .policy import Budget
 from .robot import Robot, motor_pins
-from .settings import Sections, board_settings, core_settings, header, processor_settings, sketch_settings
+from .settings import (
+    Goals,
+    Sections,
+    board_settings,
+    core_settings,
+    header,
+    processor_settings,
+    route_settings,
+    sketch_settings,
+)
 from .wiring import WIRING_FILE, wiring
 
 SOURCES = Path(__file__).parent
 CONFIG_FILE = "rd_config.h"
 LONGEST_POLL_MS = 80  # Well within the chip's own watchdog.
 SKETCH_BYTES, ENCODER_BYTES, LASER_BYTES = 5500, 2400, 5000  # The least flash that each takes on an AVR.
+GOAL_BYTES = 8
+MEASURING_BYTES = 900  # Of a goal policy's budget, what the linker drops when there are no encoders.
 SKETCH_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}(?<!\.)")
 
 _STANDALONE = ("core/*", "modes/*.h", "modes/standalone/*")
@@ -47,17 +58,23 @@ class Firmware:
     sections: Sections
     board: Board | None = None  # For a sketch,
     robot: Robot | None = None  # and for one that drives.
+    goals: int = 0  # How many a stand-alone board holds.
 
     @classmethod
     def of(
-        cls, config: Config, mode: Mode = Mode.SENSOR, target: Target = Target.ARDUINO, spec: Spec | None = None
+        cls,
+        config: Config,
+        mode: Mode = Mode.SENSOR,
+        target: Target = Target.ARDUINO,
+        spec: Spec | None = None,
+        goals: Goals = (),
     ) -> Self:
         """`spec` is that of a policy that was trained with `config`."""
         if (mode, target) not in PARTS:
             modes = " or ".join(known for known, its_target in PARTS if its_target is target)
             raise InputError(f"--target {target} takes --mode {modes}.")
         spec, hardware = spec or Spec.of(config), config.hardware or Hardware()
-        board = robot = None
+        board, robot, route = None, None, route_settings(spec, mode, goals)
         if target is not Target.ARDUINO:
             sections = processor_settings(spec) if mode is Mode.PROCESSOR else core_settings(spec, hardware)
         elif mode is Mode.PROCESSOR:
@@ -69,7 +86,11 @@ class Firmware:
             board, sections = robot.board, sketch_settings(robot)
         if mode is not Mode.SENSOR:
             sections["The board holds a policy"] = [("MODE", f"RD_{mode.name}", "")]
-        return cls(mode, target, sections, board, robot)
+        return cls(mode, target, sections | route, board, robot, len(goals))
+
+    @property
+    def counts_wheels(self) -> bool:
+        return bool(self.robot and self.robot.hardware.encoders != "none")
 
     def check_room(self, budget: Budget) -> None:
         """Refuse a policy that is too large or too slow for an AVR. Its compiler has the last word on size."""
@@ -78,7 +99,8 @@ class Firmware:
         advice = "Choose a larger board with --board, leave out --float32, or train a smaller learner.hidden."
         room = self.board.avr_flash_bytes
         if self.robot:
-            room -= SKETCH_BYTES + ENCODER_BYTES * (self.robot.hardware.encoders != "none")
+            room -= SKETCH_BYTES + ENCODER_BYTES * self.counts_wheels + GOAL_BYTES * self.goals
+            room += MEASURING_BYTES * (self.goals > 0 and not self.counts_wheels)
             room -= LASER_BYTES * self.robot.sensor.on_bus
         if budget.flash_bytes > room:
             raise InputError(

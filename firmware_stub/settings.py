@@ -11,13 +11,17 @@ from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
 
 from .boards import Board
+from .choices import Mode
 from .parts import TURN_MS, range_mm
+from .policy.source import FURTHEST_M
 from .robot import Robot, limits_of
 
 BAUD = 115_200
+MAX_GOALS = 250
 AVR_SPARE_BYTES, AVR_BUS_BYTES = 400, 240  # RAM for Serial, the drivers and their interrupts; and for Wire.
 
 Setting = tuple[str, int | str | Sequence[int], str]  # A macro's name, its value and a comment.
+Goals = Sequence[tuple[float, float]]  # Metres ahead and to the left.
 Sections = dict[str, list[Setting]]
 
 
@@ -84,6 +88,32 @@ def processor_settings(spec: Spec) -> Sections:
     """There is no watchdog, and nothing moves, but every board describes itself in the same terms."""
     nothing = _limits(spec.vehicle.kind, (0, 0, 0), Hardware().watchdog_ms)
     return _layout(spec, _span_mm(spec), 0) | {"Only for the board's description: nothing moves": nothing}
+
+
+def route_settings(spec: Spec, mode: Mode, goals: Goals) -> Sections:
+    if goals and spec.goal is None:
+        raise InputError("This policy takes no goal. Leave out --goal, or use `goto` or a config that extends it.")
+    if spec.goal and mode is Mode.PROCESSOR:
+        raise InputError(
+            "This policy drives to a goal, and --mode processor sends a board only scans. "
+            "Use --mode standalone with --goal, or `raydrive export --format c`."
+        )
+    if mode is not Mode.STANDALONE or spec.goal is None:
+        if goals:
+            raise InputError("Only --mode standalone holds goals. With this mode, give --goal to `raydrive run`.")
+        return {}
+    if not goals:
+        raise InputError("This policy drives to a goal. Give --goal X,Y, in metres ahead and left of where it starts.")
+    if len(goals) > MAX_GOALS:
+        raise InputError(f"A board holds up to {MAX_GOALS} goals, not {len(goals):,}.")
+    for x_m, y_m in goals:
+        if not (abs(x_m) <= FURTHEST_M and abs(y_m) <= FURTHEST_M):
+            raise InputError(
+                f"The goal {x_m:.10g},{y_m:.10g} is too far. Goals are in metres, and a board counts up to "
+                f"{FURTHEST_M:,} each way."
+            )
+    goals_mm = [round(1000 * metres) for goal in goals for metres in goal]
+    return {"The route": [("GOALS", len(goals), ""), ("GOALS_MM", goals_mm, "Each is ahead, and then to the left.")]}
 
 
 def board_settings(board: Board) -> list[Setting]:

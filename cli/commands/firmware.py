@@ -7,6 +7,7 @@ from raydrive.firmware_stub.choices import Mode, Target
 from raydrive.sim.errors import InputError, command_line
 
 from ..exporting import Float32, judged_c
+from ..goal_options import parse_goals
 from ..options import BatchSeed, Episodes, Force, Json
 from ..output import note, print_json
 
@@ -26,7 +27,7 @@ def command(
         Argument(
             metavar="POLICY",
             help="An .onnx file, a run's folder, or a shipped policy. For --mode sensor, a config will do.",
-            show_default="classic; rover-sonar for a stand-alone board",
+            show_default="classic; rover-sonar for a stand-alone board, or goto with --goal",
         ),
     ] = None,
     mode: Annotated[
@@ -52,6 +53,10 @@ def command(
     watchdog_ms: Annotated[
         int | None, Option(min=20, max=30_000, help="Stop this long after the last command.", show_default="250")
     ] = None,
+    goal: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y", help="For a stand-alone board: metres ahead and left of its start. Repeat for a route."),
+    ] = None,
     float32: Float32 = False,
     episodes: Episodes = 1000,
     seed: BatchSeed = 0,
@@ -70,7 +75,7 @@ def command(
         raise InputError("--float32 is for a board that holds the policy. Add --mode standalone or --mode processor.")
     if board and target is not Target.ARDUINO:
         raise InputError(f"--board is for an Arduino sketch, so it does not go with --target {target}.")
-    loaded, described, spec = _load(policy or ("rover-sonar" if mode is Mode.STANDALONE else "classic"), holds_policy)
+    loaded, described, spec = _load(policy or (_default_policy(mode, bool(goal))), holds_policy)
     described = _with_options(_with_hardware_of(config, described), overrides or [], board, max_speed, watchdog_ms)
     hardware = described.hardware or Hardware()
     if loaded and holds_policy:
@@ -80,7 +85,7 @@ def command(
             "This policy slides sideways and has no reflex, so nothing would stop a stand-alone robot at a wall. "
             "Use one that steers, such as rover-sonar, or try this one on a bare board with --mode processor."
         )
-    firmware = Firmware.of(described, mode, target, spec)
+    firmware = Firmware.of(described, mode, target, spec, parse_goals(goal) or ())
     result: dict[str, object] = {"out": out, "mode": mode, "channels": spec.sensors.count} | _parts(firmware)
     policy_files = success_rate = None
     if loaded and holds_policy:
@@ -99,6 +104,12 @@ def command(
     files = firmware.write(out, force, policy_files)
     if mode is not Mode.PROCESSOR:
         _note_limits(spec.vehicle, hardware.max_speed_m_s)
+    if firmware.goals and not firmware.counts_wheels:
+        note(
+            "With no encoders, the board finds its goals by dead reckoning from its commands. That is worth little: "
+            "it may stop metres from a goal, and take itself to have arrived. The scores here are with odometry. "
+            "Fit encoders, and set hardware.encoders."
+        )
     if json:
         print_json(result | {"files": [file.name for file in files], "unfit": unfit})
     else:
@@ -110,6 +121,10 @@ def command(
         note(f"This policy succeeds in {success_rate:.0%} of simulated episodes, so it is not fit to drive a robot.")
         if mode is Mode.STANDALONE and success_rate < FAILED_BELOW:
             raise Exit(1)
+
+
+def _default_policy(mode: Mode, has_goals: bool) -> str:
+    return "goto" if has_goals else "rover-sonar" if mode is Mode.STANDALONE else "classic"
 
 
 def _load(name: str, holds_policy: bool) -> "tuple[Policy | None, Config, Spec]":

@@ -181,6 +181,9 @@ void rd_board_init(rd_board *board) {
     set_motors(board);
 #if RD_MODE == RD_STANDALONE
     rd_autopilot_init(&board->autopilot);
+#if RDP_HAS_GOAL && RD_ENCODERS
+    board->autopilot.odometry = &board->drive.odometry;
+#endif
 #endif
     board->period_start_ms = rd_port_now_ms();
     board->owes_info = true; /* Unasked and with no session, it tells a host that the board has reset. */

@@ -11,7 +11,7 @@ from .tables import Tables
 # and a Cortex-M0's, rounded up. A test holds them to what the compilers report.
 CODE_BYTES = {False: 2700, True: 4900}
 NEARBY_CODE_BYTES = 11_100
-GOAL_CODE_BYTES, GOAL_STATE_BYTES = 2400, 58
+GOAL_CODE_BYTES, GOAL_STATE_BYTES = 2400, 60
 FRAME_BYTES, CORTEX_EXTRA_BYTES = 160, 200
 AVR_WEIGHT_US = {False: 1.2, True: 15.0}
 AVR_POINT_US = 250.0  # To move one, and to try the actions against it.

@@ -113,8 +113,8 @@ def _busy_scans(chip: ChipPolicy, cars: int = 16, steps: int = 100) -> tuple[Arr
     """Consecutive scans and their leads from a real episode, with as much in view as can be found."""
     fleet, driver = Fleet(chip.policy.config, cars, spec=chip.policy.spec), greedy(chip.policy)
     fleet.reset(checking_seeds(0, cars))
-    scans = np.empty((cars, steps, chip.spec.sensors.count), np.uint16)
-    leads = np.empty((cars, steps, leads_of(fleet.pilot).shape[1]), np.int16)
+    scans: Array = np.empty((cars, steps, chip.spec.sensors.count), np.uint16)
+    leads: Array = np.empty((cars, steps, leads_of(fleet.pilot).shape[1]), np.int16)
     for step in range(steps):
         fleet.step(driver(fleet))
         scans[:, step], leads[:, step] = to_millimetres(fleet.simulator.scan), leads_of(fleet.pilot)

@@ -64,7 +64,7 @@ def deepest_stack(folder, toolchain):
 
 @pytest.mark.parametrize(
     ("name", "float32"),
-    [("classic", False), ("classic", True), ("rover-sonar", False), ("home", False)],
+    [("classic", False), ("classic", True), ("rover-sonar", False), ("home", False), ("goto", False)],
 )
 def test_the_stated_flash_and_ram_cover_what_an_avr_and_a_cortex_m0_need(name, float32, tmp_path):
     budget = write_export(chip_of(name, float32=True) if float32 else chip_of(name), tmp_path).budget

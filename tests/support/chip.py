@@ -1,7 +1,9 @@
 """Policies to export, and the exported C compiled for this computer."""
 
 import ctypes
+import math
 import subprocess
+from collections import namedtuple
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -23,6 +25,7 @@ STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow
 RAM_START, PAINT = 0x100, 0xA7
 
 chip_of = cache(for_chip)
+Guided = namedtuple("Guided", "step shown trip status forward_mm_s")
 
 
 def untrained(preset, overrides, hidden, seed=0):
@@ -47,12 +50,12 @@ def with_hardware(config, **hardware):
     return with_overrides(config, {f"hardware.{key}": value for key, value in hardware.items()})
 
 
-def firmware_for(chip, parent, mode, target=Target.ARDUINO, **hardware):
+def firmware_for(chip, parent, mode, target=Target.ARDUINO, goals=(), **hardware):
     """What `raydrive firmware` writes, without the judging."""
     config = with_hardware(chip.policy.config, **hardware)
     if mode is Mode.STANDALONE:
         chip = replace(chip, limits=reach_of(chip.spec, config.hardware or Hardware()))
-    Firmware.of(config, mode, target, chip.spec).write(parent / "robot", policy_files=c_export(chip).files)
+    Firmware.of(config, mode, target, chip.spec, goals).write(parent / "robot", policy_files=c_export(chip).files)
     return parent / "robot"
 
 
@@ -95,3 +98,12 @@ class CompiledPolicy:
         given = scans_mm.ctypes, np.ascontiguousarray(leads, np.int16).ctypes
         self._library.replay(*given, cars, steps, min_mm, int(reflex), scores.ctypes, decisions.ctypes)
         return scores, decisions
+
+    def set_out(self, goal):
+        return bool(self._library.set_out(round(1000 * goal.real), round(1000 * goal.imag)))
+
+    def guide(self, pose, scan_mm):
+        whole = None if pose is None else np.rint(pose * [1e6, 1e6, 65536 / math.tau]).astype(np.int32).ctypes
+        found = np.zeros(13, np.int32)
+        self._library.guide(whole, np.array(scan_mm, np.uint16).ctypes, found.ctypes)
+        return Guided(found[:4], found[4:10], *found[10:])

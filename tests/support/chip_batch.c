@@ -23,3 +23,19 @@ void replay(const uint16_t *scans, const int16_t *leads, int cars, int steps, in
         *decisions++ = decision.turn_mrad_s;
     }
 }
+
+#if RDP_HAS_GOAL
+int set_out(int x_mm, int y_mm) {
+    rdp_start(&pilot, RDP_MIN_RANGE_MM, false);
+    return rdp_go_to(&pilot, x_mm, y_mm);
+}
+
+/* One period of the first action. With no `pose`, it leaves out rdp_locate. */
+void guide(const int32_t *pose, const uint16_t *scan, int32_t *found) {
+    if (pose) rdp_locate(&pilot, &(rdp_place){pose[0], pose[1], (uint16_t)pose[2]});
+    rdp_observe(&pilot, scan);
+    *found++ = pilot.lead.x, *found++ = pilot.lead.y, *found++ = pilot.lead.yaw, *found++ = pilot.lead.measured;
+    for (int k = 0; k < 6; k++) *found++ = (int32_t)pilot.inputs[RDP_GOAL_AT + k];
+    *found++ = pilot.guide.trip, *found++ = rdp_status(&pilot), *found = rdp_command(&pilot, 0).forward_mm_s;
+}
+#endif

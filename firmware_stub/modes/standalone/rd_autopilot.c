@@ -1,6 +1,7 @@
 #include "rd_autopilot.h"
 
 #include "rd_config.h"
+#include "rdp_tables.h"
 
 #define DEBOUNCE_MS 30
 
@@ -11,6 +12,43 @@ static bool runs_by_button(const rd_autopilot *autopilot, const rd_interlock *lo
 static rd_velocity velocity_of(rdp_decision decision) {
     return (rd_velocity){decision.forward_mm_s, decision.right_mm_s, decision.turn_mrad_s};
 }
+
+#if RDP_HAS_GOAL
+static const int32_t goals_mm[] RDP_FLASH = RD_GOALS_MM;
+
+static void set_out(rd_autopilot *autopilot) {
+    const int32_t *goal = goals_mm + 2 * autopilot->reached;
+    rdp_go_to(&autopilot->pilot, rdp_read_i32(goal), rdp_read_i32(goal + 1));
+}
+
+static void locate(rd_autopilot *autopilot, bool afresh) {
+#if RD_ENCODERS
+    rd_odometry *odometry = autopilot->odometry;
+    if (afresh) odometry->x_um = odometry->y_um = 0, odometry->yaw = 0;
+    rdp_locate(&autopilot->pilot, &(rdp_place){odometry->x_um, odometry->y_um, (uint16_t)(odometry->yaw >> 16)});
+    rdp_note_speed(&autopilot->pilot, odometry->forward_mm_s);
+#else
+    (void)afresh;
+    rdp_locate(&autopilot->pilot, 0);
+#endif
+}
+
+/* The last goal disarms the board. Any other end is a stop, which the watchdog latches. */
+static rdp_decision follow_route(rd_autopilot *autopilot, rd_interlock *lock, const uint16_t *ranges_mm) {
+    const bool afresh = !autopilot->pilot.guide.located; /* The pilot has just been started. */
+    if (afresh) autopilot->reached = 0, set_out(autopilot);
+    locate(autopilot, afresh);
+    rdp_decision decision = rdp_decide(&autopilot->pilot, ranges_mm);
+    if (autopilot->pilot.guide.trip != RDP_ARRIVED) return decision;
+    if (autopilot->reached + 1 < RD_GOALS) {
+        autopilot->reached++, set_out(autopilot);
+        if (rdp_status(&autopilot->pilot) == RDP_DRIVING) decision.usual = RD_HOLD; /* A pause, and no stop. */
+    } else if (lock->state == RD_ARMED) {
+        rd_interlock_switch(lock, false, lock->fed_ms);
+    }
+    return decision;
+}
+#endif
 
 void rd_autopilot_init(rd_autopilot *autopilot) {
     /* Taken as pressed until it is seen released, a button that is stuck or shorted starts nothing. */
@@ -38,7 +76,11 @@ void rd_autopilot_decide(rd_autopilot *autopilot, rd_interlock *lock, const uint
     } else if (lock->action == RD_STOP) {
         rdp_withhold(&autopilot->pilot);
     }
+#if RDP_HAS_GOAL
+    autopilot->decision = follow_route(autopilot, lock, ranges_mm);
+#else
     autopilot->decision = rdp_decide(&autopilot->pilot, ranges_mm);
+#endif
     if (runs_by_button(autopilot, lock)) {
         rd_interlock_follow(lock, autopilot->decision.usual, velocity_of(autopilot->decision), now_ms);
     }

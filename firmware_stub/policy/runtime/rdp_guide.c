@@ -82,11 +82,12 @@ void rdp_locate(rdp_pilot *pilot, const rdp_place *measured) {
     rdp_guide *guide = &pilot->guide;
     rdp_lead *lead = &pilot->lead;
     rdp_place place = measured ? *measured : guide->place;
-    if (!measured) reckon(pilot, &place);
-    if (guide->located) {
+    if (!measured) {
+        reckon(pilot, &place);
+    } else if (guide->located) {
         const bool believed = measure(guide, &place, lead);
         const bool stale = is_stale(guide, &place, pilot->nearby.queue[RDP_DELAY]);
-        lead->measured = measured && believed;
+        lead->measured = believed;
         if (guide->trip == RDP_DRIVING && (stale || !believed)) guide->trip = believed ? RDP_STALE : RDP_JUMPED;
     }
     guide->place = place, guide->located = true;
