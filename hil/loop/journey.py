@@ -27,8 +27,8 @@ MOST_GOALS = 1000
 FIRST_POSE_S = 1.0  # A rig that gives no pose in this time is taken to have no odometry.
 ORIGIN = 0.0, 0.0, 0.0
 RECKONING = (
-    "No odometry has come, so the pose is reckoned from the commands. That is worth little: it can be out by a "
-    "quarter of the distance driven, or more, and the robot will still say that it has arrived."
+    "No odometry has come, so the pose is reckoned from the commands. That is worth little: with cheap motors the "
+    "error grows as large as the trip, and the robot will still say that it has arrived."
 )
 
 
