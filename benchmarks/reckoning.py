@@ -29,9 +29,9 @@ def main() -> None:
                 misses_m.append(math.dist(report.true_pose[:2], goal))
                 distances_m.append(abs(told))
         print(
-            f"By {name}, it says that it has arrived in {len(misses_m)} of {options.episodes} trips, to goals a median of "
-            f"{statistics.median(distances_m):.1f} m away. It is then {statistics.median(misses_m):.2f} m from the "
-            f"goal in the median, {max(misses_m):.2f} m at worst, and within 0.3 m in {sum(m <= 0.3 for m in misses_m)}."
+            f"By {name}: {len(misses_m)} of {options.episodes} say that they have arrived, at goals a median of "
+            f"{statistics.median(distances_m):.1f} m away. The median miss is {statistics.median(misses_m):.2f} m, "
+            f"the worst is {max(misses_m):.2f} m, and {sum(miss_m <= 0.3 for miss_m in misses_m)} are within 0.3 m."
         )
 
 

@@ -21,6 +21,7 @@ from raydrive.sim.view.sidecar import Feed
 
 from ..advice import signed
 from ..loop.remote import RESTING, State
+from ..recording import WAITING
 from .link import News
 
 HISTORY_S, SILENCE_S = 10, 1.0
@@ -62,6 +63,7 @@ class Radar:
         for box in choice:
             assert state.table
             by = "reflex" if state.reflex else "guard" if state.action == state.table.stop else "policy"
+            by = "trip" if state.status == WAITING else by
             by, q = ("you" if state.status == RESTING or by == "policy" else by, None) if state.wish else (by, state.q)
             cards.draw_choice(
                 canvas, box, cards.Choice(state.action, by if state.armed else "not armed", q), state.table

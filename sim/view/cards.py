@@ -18,7 +18,7 @@ _COLUMNS, _MOST_CELLS = 8, 24
 
 class Choice(NamedTuple):
     action: int  # As sent, after the reflex and the guard.
-    by: str  # "policy", "random", "you", "reflex", "guard" or "agent".
+    by: str  # "policy", "random", "you", "reflex", "guard", "trip" or "agent".
     q: Floats | None = None
     epsilon: float | None = None
     reflex: Reflex = Reflex.FOLLOWED
@@ -42,7 +42,8 @@ def draw_figures(canvas: Canvas, row: Box, figures: dict[str, str], widths: Sequ
 def draw_choice(canvas: Canvas, box: Box, choice: Choice, table: ActionTable) -> None:
     """The action, who chose it, and each action's Q-value. Of a long table, only the best few are listed."""
     stopped = choice.action == table.stop
-    colour = ORANGE if stopped else {"random": YELLOW, "reflex": YELLOW, "you": VIOLET}.get(choice.by, BLUE)
+    alarming = stopped and choice.by != "trip"
+    colour = ORANGE if alarming else {"random": YELLOW, "reflex": YELLOW, "you": VIOLET}.get(choice.by, BLUE)
     names = [name.replace("_", " ") for name in table.names]
     remark = f"{'stop' if stopped else names[choice.action]}  ·  {choice.by}"
     room = card(

@@ -78,7 +78,7 @@ def guard_state(moment: Moment) -> Chip:
         return Chip(f"guard: stop, {moment.fault.words}", ORANGE)
     if moment.choice.reflex:
         return Chip(f"reflex: {moment.choice.reflex.words}", YELLOW)
-    if moment.choice.by == "guard" and moment.way:
+    if moment.choice.by == "trip":
         return Chip("at rest", MUTED)
     if moment.choice.by == "guard":
         return Chip("guard: stop", ORANGE)

@@ -125,4 +125,6 @@ class Episode:
         fleet, (choices, by) = self.task.fleet, self._choices(by_hand)
         (action,), (did,) = fleet.pilot.preview(choices)
         by = "reflex" if did else "guard" if action == fleet.spec.stop else by
+        if by == "guard" and fleet.pilot.guide and fleet.pilot.guide.halted[0]:
+            by = "trip"
         return Choice(int(action), by, self.q_values(fleet.obs)[0].copy(), self.epsilon, Reflex(did))

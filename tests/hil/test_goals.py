@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from raydrive.hil import (
     open_replay,
 )
 from raydrive.hil.loop.journey import Journey
+from raydrive.hil.protocol import State
 from raydrive.sim.errors import InputError, LinkError
 from support.tools import raydrive, raydrive_json
 
@@ -156,9 +158,17 @@ def test_goals_that_come_during_a_run_are_waited_for_with_no_latch_and_replayed(
 def test_a_boards_bad_odometry_latches(policy, fault, reason):
     with board(policy, **{f"odometry_{fault}_at_s": 1}) as server:
         report = drive(policy, open_port(server.port), arm=True, goals=[(-3, 0)], steps=100)
-    assert (report.status, report.latched_by, report.failed) == ("stopped", "the guard", True)
+    assert (report.status, report.failed) == ("stopped", True)
+    assert server.board.interlock.state is State.DISARMED
+    assert report.latched_by == "the guard"
     assert reason in report.reason
     assert math.hypot(*server.board.robot.moved[:2]) < 1
+
+
+def test_a_board_that_stops_sending_odometry_is_not_driven_by_dead_reckoning(policy):
+    with BoardServer(policy.config, faults=Faults(odometry_end_at_s=0.5), watchdog_s=9) as server:
+        report = drive(policy, open_port(server.port), arm=True, goals=[(3, 0)], steps=13)
+    assert (report.latched_by, report.dead_reckoning, report.failed) == ("the guard", False, True)
 
 
 @pytest.mark.parametrize("bad", [None, (math.nan, 0, 0), (0, 0, math.inf)])
@@ -193,10 +203,34 @@ def test_odometry_that_is_reset_during_a_stop_does_not_lead_to_a_wrong_place(pol
     assert not robot.moved_after(10)
 
 
+def test_ground_covered_while_no_scan_came_is_no_jump(policy):
+    def meddle(sample, step):
+        sample.scan_m = None if step in (10, 11) else sample.scan_m
+        sample.pose = sample.pose[0] + 0.2 * (step > 11), *sample.pose[1:]
+
+    assert drive(policy, Robot(policy, meddle), arm=True, goals=[(1.5, 0)]).status == "arrived"
+
+
+def test_after_a_jump_a_run_that_takes_clicks_needs_arming_and_a_new_goal(policy):
+    remote = Remote(gives_goals=True)
+    go = partial(remote.go_to, -6, 0)
+
+    def meddle(sample, step):
+        sample.pose = sample.pose[0] - 5 * (step > 10), *sample.pose[1:]
+        {0: go, 20: go, 30: remote.arm, 40: go}.get(step, int)()
+
+    robot = Robot(policy, meddle)
+    drive(policy, robot, arm=True, remote=remote, steps=45)
+    assert [any(setpoint.velocity) for setpoint in robot.sent[10:42]] == [True] + [False] * 29 + [True] * 2
+
+
 def test_a_board_that_resets_ends_the_route_even_with_reconnect(policy):
+    remote = Remote()
+
+    def quit_if_back(line):
+        remote.quitting = "is back" in line
+
     with board(policy, reset_at_s=0.3) as server, pytest.raises(LinkError, match="has reset"):
-        remote = Remote()
-        quit_if_back = lambda line: "is back" in line and remote.quit()  # noqa: E731
         drive(policy, open_port(server.port), arm=True, goals=ROUTE, reconnect=True, remote=remote, notify=quit_if_back)
 
 

@@ -73,8 +73,8 @@ class Rays:
             else:
                 canvas.line(start, end, _CLEAR)
 
-    def draw_hits(self, canvas: Canvas) -> None:
-        size = 1.8 if len(self.starts) > _CROWD else 4
+    def draw_hits(self, canvas: Canvas, size: float = 4) -> None:
+        size = 1.8 if len(self.starts) > _CROWD else size
         for _, (x, y), range_m in self._each():
             if np.isnan(range_m):
                 canvas.line((x - size, y - size), (x + size, y + size), VIOLET, size / 2)
@@ -89,10 +89,10 @@ class Rays:
         return zip(self.starts.tolist(), self.ends.tolist(), self._ranges_m.tolist(), strict=True)
 
 
-def draw_points(canvas: Canvas, camera: Camera, pose: Pose, points_m: Doubles, acting: bool) -> None:
+def draw_points(canvas: Canvas, camera: Camera, pose: Pose, points_m: Doubles, acting: bool, size: float = 2) -> None:
     """The nearby points, which light up while the reflex acts."""
     for point in camera.each(pose.turn(points_m[:, ::-1]) + pose[:2]).tolist():
-        canvas.disc(point, 2, YELLOW if acting else TEXT)
+        canvas.disc(point, size, YELLOW if acting else TEXT)
 
 
 def describe_range(range_m: float) -> str:

@@ -48,8 +48,9 @@ class Stage:
             rays.shade(canvas, self._config.sensors.beam_deg)
             self._draw_obstacles(canvas, moment)
             rays.draw_lines(canvas, lit)
-            draw_points(canvas, camera, moment.pose, moment.points_m, bool(moment.choice.reflex))
-            rays.draw_hits(canvas)
+            dot = 1.2 if moment.way else 2  # The vehicle is drawn smaller on a trip.
+            draw_points(canvas, camera, moment.pose, moment.points_m, bool(moment.choice.reflex), dot)
+            rays.draw_hits(canvas, 2 * dot)
             draw_vehicle(canvas, camera, self._config.vehicle, moment.pose, moment.steer)
             if moment.outcome in (Outcome.WALL, Outcome.OBSTACLE):
                 radius = 0.62 * self._config.vehicle.size_m[1] * camera.zoom + 8
