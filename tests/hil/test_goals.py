@@ -187,6 +187,7 @@ def test_odometry_that_goes_missing_stops_at_once_and_holds_until_armed_again(po
     assert [any(setpoint.velocity) for setpoint in robot.sent[4:7]] == [True, False, True]
     assert (report.status, report.dead_reckoning) == ("arrived", False)
     assert any("until armed again. The cause: the odometry has stopped coming" in line for line in said)
+    assert not any("reckoned" in line for line in said)
     assert drive(policy, open_replay(tmp_path / "run.csv")).differed == 0
 
 
