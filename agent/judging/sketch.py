@@ -16,12 +16,12 @@ from raydrive.sim.pilot import Choices
 from raydrive.sim.seeds import checking_seeds
 from raydrive.sim.world.kernels.chance import episode_shares
 
-from .rollout import Episodes, merit, play
+from .rollout import EPISODE, Episodes, merit, play
 
 AHEAD_M, ASIDE_M = (0.12, 0.2, 0.3, 0.45), (0.06, 0.12, 0.18, 0.25, 0.35)  # From the body, at 0.3 m/s.
 TURN_S = 0.4, 1.4
 AHEAD_DEG, ASIDE_DEG = 25, 70  # Sensors within these of straight ahead have the one threshold, and the other.
-TUNING_EPISODES = 12  # For each pair of thresholds.
+ROUNDS = (3, 5), (12, 1)  # Episodes that each pair of thresholds has had by the end of a round, and pairs that stay.
 
 
 class Thresholds(NamedTuple):
@@ -34,13 +34,14 @@ def tune(config: Config) -> Thresholds | None:
     if config.goal or not (isinstance(config.vehicle, Differential) and isinstance(config.course, Room)):
         return None
     pairs = np.array(list(product(AHEAD_M, ASIDE_M))) * max(_speed_m_s(config) / 0.3, 0.5)
-    seeds = np.tile(checking_seeds(0, TUNING_EPISODES), len(pairs))
-    played = bump_and_turn(config, pairs.repeat(TUNING_EPISODES, axis=0), seeds).reshape(len(pairs), -1)
-    return Thresholds(
-        *pairs[np.argmax([merit(each["passes"].mean(), each["succeeded"].mean(), config) for each in played])]
-        .round(3)
-        .tolist()
-    )
+    played = np.zeros((len(pairs), 0), EPISODE)
+    for episodes, staying in ROUNDS:
+        seeds = checking_seeds(0, episodes)[played.shape[1] :]
+        more = bump_and_turn(config, pairs.repeat(len(seeds), axis=0), np.tile(seeds, len(pairs)))
+        played = np.hstack([played, more.reshape(len(pairs), -1)])
+        best = np.argsort([-merit(each["passes"].mean(), each["succeeded"].mean(), config) for each in played])
+        pairs, played = pairs[best[:staying]], played[best[:staying]]
+    return Thresholds(*pairs[0].round(3).tolist())
 
 
 def bump_and_turn(config: Config, thresholds: Thresholds | Doubles, seeds: Ints) -> Episodes:

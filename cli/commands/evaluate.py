@@ -81,7 +81,7 @@ def command(
         print("This is a diagnostic, with the reflex off. A robot runs with it on.")
     if tuned:
         print(
-            f"The sketch is bump and turn, tuned here to turn at {tuned.ahead_m:g} m ahead and {tuned.aside_m:g} m aside."
+            f"The sketch is bump and turn, tuned to {tuned.ahead_m:g} m ahead and {tuned.aside_m:g} m aside."
         )
     if winner:
         print(f"A script wins: {winner!r} does better here than the policy, and needs no training.")
@@ -124,9 +124,9 @@ def _print_scores(scores: dict[str, "Score"]) -> None:
         return
     rows = [
         [
-            name if score.episodes == episodes else f"{name} ({score.episodes})",
-            f"{score.passed_mean:.1f} [{score.passed_ci[0]:.1f}, {score.passed_ci[1]:.1f}]",
-            f"{score.success_rate:.1%} [{100 * score.success_ci[0]:.0f}, {100 * score.success_ci[1]:.0f}]",
+            name,
+            f"{score.passed_mean:.1f} ±{max(abs(end - score.passed_mean) for end in score.passed_ci):.1f}",
+            f"{score.success_rate:.1%} ({100 * score.success_ci[0]:.0f}-{100 * score.success_ci[1]:.0f})",
             f"{score.crash_rate:.1%}",
             f"{score.stuck_rate:.1%}",
             f"{score.filtered_share:.1%}",
@@ -139,6 +139,8 @@ def _print_scores(scores: dict[str, "Score"]) -> None:
         rows,
         f"{episodes:,} episodes, with 95% intervals",
     )
+    if fewer := [f"{name} {score.episodes}" for name, score in scores.items() if score.episodes != episodes]:
+        print(f"These drove only the first few episodes: {', '.join(fewer)}.")
 
 
 def _print_trips(scores: dict[str, "Score"], episodes: int) -> None:

@@ -12,6 +12,7 @@ from raydrive.sim.pilot import Spec
 from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 from raydrive.sim.task import Task
 from raydrive.sim.world import Outcome
+from raydrive.sim.config.vehicles import MOTOR_SPANS
 from support.scenes import place, scenario
 from support.tools import raydrive, raydrive_json
 
@@ -88,7 +89,8 @@ def test_the_avoider_beats_driving_blind_with_every_vehicle(vehicle):
 
 def test_a_mirrored_step_is_what_a_mirrored_robot_sees():
     exact = {"sensors.noise_m": 0, "sensors.dropout_share": 0, "sensors.spike_share": 0, "course.furniture_per_m2": 0}
-    config = load_config("room", exact)
+    exact |= {"course.kind": "room", "episode.passes": 0} | {f"vehicle.{name}": 0 for name in MOTOR_SPANS}
+    config = load_config("rover", exact)
     fleet, mirror = Fleet(config, 2), Task(config).mirror
     fleet.reset([0, 0])
     place(fleet.simulator, [0.9, 7.1], 7.0, np.array([0.3, -0.3]))

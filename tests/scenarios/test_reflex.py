@@ -60,8 +60,8 @@ def seeing(scans, **tables):
 
 
 def test_a_spike_is_ignored_and_two_returns_are_not():
-    assert seeing([np.inf, np.inf, 0.06])[0].did[0] == Reflex.FOLLOWED
-    assert seeing([np.inf, 0.07, 0.06])[0].did[0] != Reflex.FOLLOWED
+    assert seeing([np.inf, np.inf, 0.05])[0].did[0] == Reflex.FOLLOWED
+    assert seeing([np.inf, 0.06, 0.05])[0].did[0] != Reflex.FOLLOWED
 
 
 def test_one_dropout_removes_no_point_and_a_way_that_stays_clear_does():

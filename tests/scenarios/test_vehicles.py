@@ -89,3 +89,51 @@ def test_turning_back_ends_only_a_one_way_corridor(one_way):
     assert not simulator.done[0]
     hold(simulator, turn=1000, steps=5)
     assert (simulator.outcome[0] == Outcome.WALL) == one_way
+
+
+def motors(cars=1, **vehicle):
+    simulator = Simulator(scenario({"kind": "differential"} | vehicle, HALL, episode={"passes": 0}), cars)
+    simulator.reset(np.arange(cars))
+    place(simulator, 5.0, 5.0)
+    return simulator
+
+
+def test_speed_follows_a_command_with_the_motors_time_constant():
+    simulator = motors(lag_s=0.3)
+    hold(simulator, forward=400, steps=3)
+    assert simulator.cars["forward"][0] == pytest.approx(0.4 * (1 - 1 / np.e))
+
+
+@pytest.mark.parametrize(("forward", "turn", "moves"), [(30, 0, (0, 0)), (300, 0, (0.26, 0)), (0, 1500, (0, 1.0))])
+def test_friction_takes_the_same_from_each_wheel(forward, turn, moves):
+    simulator = motors(dead_band_m_s=0.04)  # The wheels are 0.16 m apart, so that turn asks 0.12 m/s of each.
+    hold(simulator, forward=forward, turn=turn)
+    assert (simulator.cars["forward"][0], simulator.cars["turn"][0]) == pytest.approx(moves)
+
+
+def test_unequal_wheels_drive_a_circle_to_either_side():
+    simulator = motors(20, imbalance_share=0.1)
+    hold(simulator, forward=300, steps=10)
+    assert set(simulator.cars["heading"].round(4)) == {-0.1875, 0.1875}  # 0.03 m more, over 0.16 m.
+
+
+def test_the_battery_has_sagged_by_half_its_share_in_half_the_time():
+    simulator = motors(sag_share=0.2)
+    hold(simulator, steps=1500)
+    hold(simulator, forward=100)
+    assert simulator.cars["forward"][0] == pytest.approx(0.09)
+
+
+def test_slip_only_ever_loses_speed():
+    simulator = motors(200, slip_share=0.1)
+    hold(simulator, forward=100)
+    speeds = simulator.cars["forward"]
+    assert 0.09 <= speeds.min() < speeds.max() <= 0.1 and speeds.mean() == pytest.approx(0.095, abs=0.0005)
+
+
+@pytest.mark.parametrize(("gap_m", "crashes"), [(0.26, False), (0.24, True)])
+def test_a_rectangle_that_spins_sweeps_its_corners(gap_m, crashes):
+    simulator = motors(width_m=0.3, length_m=0.4)  # They are 0.25 m from its centre.
+    place(simulator, gap_m, 5.0)
+    hold(simulator, turn=300, steps=60)
+    assert simulator.crashed[0] == crashes
