@@ -127,7 +127,9 @@ class Sensors:
             groups = {turn % sensors.groups for turn in range(before, self.fired)}
             due = [channel for channel in due if channel % sensors.groups in groups]
         for channel in due:
-            echo_m = self._echo_m(model, data, complex(x, y) + facing * self.mounts[channel], facing * self.rays[channel])
+            echo_m = self._echo_m(
+                model, data, complex(x, y) + facing * self.mounts[channel], facing * self.rays[channel]
+            )
             if (chance := self.luck.random()) < self.dropouts + self.spikes:
                 echo_m = math.inf if chance < self.dropouts else self.luck.uniform(0, sensors.range_m)
             self.scan[channel] = max(echo_m + self.luck.normal(0, self.noise_m), sensors.min_range_m)
@@ -179,7 +181,9 @@ def main():
     for name in arguments.policies:
         policy = Policy.load(name).with_settings(arguments.set)
         lay_out = corridor if policy.config.course.kind == "corridor" else floor_plan
-        results = [drive(policy, lay_out(policy.config, seed), seed) for seed in evaluation_seeds(0, arguments.episodes)]
+        results = [
+            drive(policy, lay_out(policy.config, seed), seed) for seed in evaluation_seeds(0, arguments.episodes)
+        ]
         finished, touched, metres, seconds = np.sum(results, axis=0)
         ending = f"{finished:.0f} finished and " * (lay_out is corridor)
         print(f"{name}: of {len(results)} episodes, {ending}{touched:.0f} had a contact, at {metres / seconds:.2f} m/s")

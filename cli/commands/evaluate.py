@@ -80,9 +80,7 @@ def command(
     if not reflex:
         print("This is a diagnostic, with the reflex off. A robot runs with it on.")
     if tuned:
-        print(
-            f"The sketch is bump and turn, tuned to {tuned.ahead_m:g} m ahead and {tuned.aside_m:g} m aside."
-        )
+        print(f"The sketch is bump and turn, tuned to {tuned.ahead_m:g} m ahead and {tuned.aside_m:g} m aside.")
     if winner:
         print(f"A script wins: {winner!r} does better here than the policy, and needs no training.")
     _print_habits(habits)

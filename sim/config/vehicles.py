@@ -101,6 +101,11 @@ class Differential(_Steering, frozen=True, tag="differential"):
         return self.width_m is None
 
     @property
+    def track_m(self) -> float:
+        """Between the driven wheels, as the simulator takes it to be."""
+        return 2 / 3 * self.size_m[0]
+
+    @property
     def reach_m(self) -> float:
         return self.radius_m if self.round else math.hypot(*self.size_m) / 2
 

@@ -18,8 +18,9 @@ from .spec import Spec
 EXTENT = 7000  # The most units to the horizon, so that a point's offsets fit 16 bits and their squares 31.
 MERGE_M, LINK_M = 0.03, 0.06  # Points this close are one, and bear each other out.
 NEIGHBOUR_DEG = 35.0
-TRUSTED_DEG = 20.0  # A beam this wide needs no second sighting.
-EDGE, SPREAD = 0.4, 0.7  # Of a beam's width: how far from its middle the outer points lie, and how much sees through.
+WIDE_DEG = 20.0  # Beams this wide give points at their edges, and need no second sighting unless they overlap.
+EDGE, OPEN_EDGE = 0.4, 0.5  # Of a beam's width lies between its middle and its outer points: with overlap, and without.
+SPREAD = 0.7  # Of a beam's width sees through points.
 DOUBT, DOUBT_CLEAR = 0.34, 0.2  # Of its life is lost by a point that an echo, or no echo, has reached beyond.
 DIZZY_DEG = 270  # Turning this far ages a point by a whole life.
 VIEW_M, VIEW_S = 0.8, 1.2  # The input `points` shows this far beyond the body, or this long at the top speed.
@@ -27,6 +28,7 @@ LOOK_S = 0.4  # An action that cannot be held this long gives way to one that ca
 WAY_M = 0.2  # A manoeuvre ends when the way ahead is clear this far.
 CREEP_M_S = 0.15
 LEASH_M, PATIENCE_S = 0.55, 4.0  # A robot that has not gone this far in this time is made to move on.
+DESPAIR = 1.75  # After this many times as long, it makes do with less room.
 TRAIL_M = 0.5
 STALL_M, STALL_S = 0.28, 1.8  # The readings must answer to this much driving.
 DRIFT_RAD_S = 0.4
@@ -67,6 +69,7 @@ class Tables(NamedTuple):
         own |= {f"{name}_at": places[name].start for name in ("points", "motion", "travel", "goal")}
         for name, value in (robot.sensing() | robot.motors() | robot.clearances() | own).items():
             rules[name] = round(value)
+        rules["despair"] = np.minimum(DESPAIR * rules["patience"], NO_LIMIT)
         edges = _directions((np.arange(sectors // 2) + 0.5) * math.tau / max(sectors, 1))
         tail = np.concatenate([[robot.creep], manoeuvres]).astype(np.int16)
         labels = [
@@ -119,6 +122,8 @@ class _Robot:
         self.horizon_m = self.vehicle.reach_m + max(self.view_m, needed_m)
         self.gain = max(int(256 * EXTENT / (1000 * self.horizon_m)), 1)
         self.unit_m = 0.256 / self.gain
+        angles = np.sort(np.mod(spec.sensors.angles_deg, 360))
+        self.overlapping = np.median(np.diff(angles, append=angles[0] + 360)) < spec.sensors.beam_deg - 0.5
         self.step = self.period_s / self.unit_m  # Units a period, for each metre a second.
 
     def periods(self, seconds: float, most: int = 250) -> int:
@@ -140,9 +145,10 @@ class _Robot:
             "doubt": DOUBT * life,
             "doubt_clear": DOUBT_CLEAR * life,
             "dizzy": 4096 * life / (DIZZY_DEG / 360 * TURN),
-            "trusting": sensors.beam_deg >= TRUSTED_DEG,
+            "trusting": sensors.beam_deg >= WIDE_DEG and not self.overlapping,
             "noise_mm": min(8 + 2000 * max(sensors.noise_m, 0.006), 30_000),
-            "arc": 256 * math.sin(half_beam),
+            "settle_mm": min(1000 * self.creep_m_s * self.period_s / 8, 1000),
+            "arc": 256 * math.sin(half_beam) * (sensors.beam_deg >= WIDE_DEG),
         }
 
     def motors(self) -> dict[str, float]:
@@ -152,6 +158,9 @@ class _Robot:
         delay = sum(
             int(seconds / period_s + 0.5) for seconds in ((soonest_s + latest_s) / 2, self.spec.sensors.delay_s)
         )
+        least, most = bounds(vehicle.speed_factor)
+        # The periods by which a quick robot may have outrun its points.
+        overrun = round((delay + self.periods(self.spec.sensors.refresh_s)) * (most - least) / (most + least))
         if isinstance(vehicle, Bicycle):
             swing = math.radians(vehicle.steer_rate_deg_s or math.inf) / vehicle.wheelbase_m * 256 * self.unit_m
         else:
@@ -163,7 +172,7 @@ class _Robot:
             "turn_accel": np.clip(swing * period_s * TURN / math.tau, 1, NO_LIMIT),
             "bicycle": isinstance(vehicle, Bicycle),
             "pivot": math.pi * vehicle.wheelbase_m / self.unit_m if isinstance(vehicle, Bicycle) else 0,
-            "coast": self.periods(lags_s[1] + (latest_s - soonest_s) / 2) + bool(vehicle.accel_m_s2),
+            "coast": self.periods(lags_s[1] + (latest_s - soonest_s) / 2) + bool(vehicle.accel_m_s2) + overrun,
             "top": np.clip(self.top_m_s * self.step, 1, EXTENT),
             "top_turn": np.clip(self.top_rad_s * period_s * TURN / math.tau, 1, NO_LIMIT),
         }
@@ -180,15 +189,23 @@ class _Robot:
         behind = [abs(angle % 360 - 180) < 50 for angle in sensors.angles_deg]
         return {name: min(metres / self.unit_m, EXTENT) for name, metres in lengths.items()} | {
             "round": vehicle.round,
+            "stray": min(2**24 * self.unit_m * self.bend_per_m() / 2, NO_LIMIT),
             "firm": 1 + (sensors.refresh_s > self.period_s),
             "look": max(self.periods(LOOK_S), 2),
-            "fastest": min(max(stoppable, default=self.creep_m_s) * self.step + 1, NO_LIMIT),
+            "fastest": self.moves(np.array([[1000 * max(stoppable, default=self.creep_m_s), 0, 0]]))["forward"][0] + 1,
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),
+            "way_out": self.periods(((WAY_M if vehicle.round else LEASH_M) + circle_m) / self.creep_m_s),
             "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
             "patience": self.periods(max(PATIENCE_S, 2 * LEASH_M / self.top_m_s), 4000),
         }
+
+    def bend_per_m(self) -> float:
+        """The sharpest curve that the motors may make of a straight command."""
+        vehicle = self.vehicle
+        apart = bounds(vehicle.imbalance_share)[1] + bounds(vehicle.slip_share)[1]
+        return apart * vehicle.turn_rad_s(1) / 2 if isinstance(vehicle, Bicycle) else apart / vehicle.track_m
 
     def to_edge_m(self) -> Doubles:
         """How far each sensor looks along its own direction before that leaves the body."""
@@ -207,7 +224,8 @@ class _Robot:
         beams, angles = np.zeros(sensors.count, BEAM), np.array(sensors.angles_deg)
         beams["y"], beams["x"] = np.rint(np.transpose(sensors.mounts_m) / self.unit_m).clip(-EXTENT, EXTENT)
         beams["touch"] = np.rint(self.to_edge_m() / self.unit_m).clip(0, EXTENT)
-        for edge, share in ("", 0), ("left_", -EDGE), ("right_", EDGE):
+        outer = EDGE if self.overlapping else OPEN_EDGE
+        for edge, share in ("", 0), ("left_", -outer), ("right_", outer):
             beams[f"{edge}cos"], beams[f"{edge}sin"] = _directions(np.radians(angles + share * sensors.beam_deg)).T
         clockwise = (angles - angles[:, None]) % 360 + 360 * np.eye(sensors.count)
         for name, apart in ("after", clockwise), ("before", clockwise.T):
@@ -224,11 +242,22 @@ class _Robot:
         pairs = [(forward, 0, side * turn) for forward, turn in ways for side in (-1, 1)]
         return np.array(np.rint(1000 * np.reshape(pairs, (-1, 3))), np.int16)
 
+    def expected(self, forward_m_s: Doubles, turn_rad_s: Doubles) -> tuple[Doubles, Doubles]:
+        """What two middling motors make of a command. Friction takes most from a turn on the spot."""
+        vehicle = self.vehicle
+        if isinstance(vehicle, Bicycle):
+            return forward_m_s, turn_rad_s
+        spans = vehicle.speed_factor, vehicle.dead_band_m_s, vehicle.sag_share, vehicle.slip_share
+        factor, dead_m_s, sag, slip = (sum(bounds(span)) / 2 for span in spans)
+        asked = factor * (forward_m_s + np.outer([0.5, -0.5], turn_rad_s * vehicle.track_m))
+        left, right = (asked - asked.clip(-dead_m_s, dead_m_s)) * (1 - sag / 2) * (1 - slip / 2)
+        return (left + right) / 2, (left - right) / vehicle.track_m
+
     def moves(self, velocity: Array) -> Array:
-        moves, forward = np.zeros(len(velocity), MOVE), velocity[:, 0] / 1000 * self.step
-        turn = velocity[:, 2] / 1000 * self.period_s * TURN / math.tau
+        moves, (forward_m_s, turn_rad_s) = np.zeros(len(velocity), MOVE), self.expected(*velocity.T[::2] / 1000)
+        forward, turn = forward_m_s * self.step, turn_rad_s * self.period_s * TURN / math.tau
         if isinstance(self.vehicle, Bicycle):
             turn = 256 * turn / np.where(forward, forward, np.inf)
-        moves["forward"] = np.sign(forward) * np.rint(abs(forward)).clip(1, EXTENT)
+        moves["forward"] = np.sign(velocity[:, 0]) * np.rint(abs(forward)).clip(1, EXTENT)
         moves["turn"] = np.rint(turn).clip(-NO_LIMIT, NO_LIMIT)
         return moves

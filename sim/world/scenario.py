@@ -14,7 +14,6 @@ from . import state
 from .plans import OccupancyGrids
 
 NO_LIMIT = 1e9
-TRACK_SHARE = 2 / 3  # Of the body's width lies between the driven wheels.
 MAX_SLOTS = 2000
 MAX_SUBSTEPS = 1000
 
@@ -79,7 +78,7 @@ def _vehicle_fields(vehicle: Vehicle) -> dict[str, Any]:
             return common | {
                 "vehicle": state.DIFFERENTIAL,
                 "turn_accel": turn_accel,
-                "track": TRACK_SHARE * vehicle.size_m[0],
+                "track": vehicle.track_m,
             }
         case Bicycle():
             return common | {

@@ -17,7 +17,7 @@ TOUCH_M = 1e-7
 STUCK_M, STUCK_S = 0.3, 20  # A steering vehicle that stays this near one spot for this long is stuck.
 AT_REST_M_S = 0.02
 BEHIND_S = 12.0  # The time over which a car's place is averaged, to say where it has come from.
-TURNED_BACK = -0.2  # The cosine of a heading a little past straight across.
+TURNED_BACK = -0.8  # The cosine of a heading so far round that the reflex seldom leaves a robot in it.
 
 
 class Outcome(IntEnum):

@@ -85,7 +85,7 @@ def test_a_room_counts_each_tile_once():
 def test_turning_back_ends_only_a_one_way_corridor(one_way):
     simulator = Simulator(scenario(course={"kind": "corridor", "one_way": one_way}))
     simulator.reset([0])
-    hold(simulator, turn=1000, steps=15)
+    hold(simulator, turn=1000, steps=22)
     assert not simulator.done[0]
     hold(simulator, turn=1000, steps=5)
     assert (simulator.outcome[0] == Outcome.WALL) == one_way

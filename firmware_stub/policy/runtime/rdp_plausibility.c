@@ -11,12 +11,20 @@ typedef struct {
     int32_t left, right;
 } breadth;
 
+static int16_t add_up_to(int16_t sum, int32_t more, int32_t limit) {
+    return (int16_t)rdp_least(rdp_most(sum + more, -limit), limit);
+}
+
 static bool has_moved(rdp_echo *echo, uint16_t reading_mm) {
     const int32_t apart = (int32_t)reading_mm - echo->steady_mm;
-    const bool strays = rdp_most(apart, -apart) > RDP_NOISE_MM + (echo->steady_mm >> 7) ||
-                        (reading_mm == RDP_RANGE_MM) != (echo->steady_mm == RDP_RANGE_MM);
-    echo->strayed = (uint8_t)(strays ? echo->strayed + 2 : echo->strayed - (echo->strayed > 0));
-    if (echo->steady_mm && echo->strayed <= 2 * RDP_REFRESH + 2) return false;
+    const bool clear = reading_mm == RDP_RANGE_MM, known = echo->steady_mm;
+    if (rdp_most(apart, -apart) > RDP_NOISE_MM + (echo->steady_mm >> 7) || clear != (echo->steady_mm == RDP_RANGE_MM)) {
+        echo->strayed = (uint8_t)(echo->strayed + (clear ? 1 : 2));
+    } else {
+        if (echo->strayed) echo->strayed--;
+        echo->steady_mm = (uint16_t)(echo->steady_mm + add_up_to(0, apart, RDP_SETTLE_MM));
+    }
+    if (known && echo->strayed <= 2 * RDP_REFRESH + 2) return false;
     echo->steady_mm = reading_mm;
     echo->strayed = 0;
     return true;
@@ -49,10 +57,6 @@ static bool sees_something_ahead(const rdp_nearby *nearby, bool frozen) {
         }
     }
     return false;
-}
-
-static int16_t add_up_to(int16_t sum, int32_t more, int32_t limit) {
-    return (int16_t)rdp_least(rdp_most(sum + more, -limit), limit);
 }
 
 void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm) {

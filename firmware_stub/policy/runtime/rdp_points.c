@@ -126,8 +126,9 @@ void rdp_take_scan(rdp_nearby *nearby, const uint16_t *readings_mm, uint16_t min
         if (reading_mm == RDP_UNKNOWN || reading_mm <= min_mm || (clear ? nearby->phase : is_held(echo, reading_mm)))
             continue;
         const int16_t distance = (int16_t)rdp_least(rdp_length(reading_mm), 2 * RDP_HORIZON);
-        see_through(nearby, channel, (int16_t)(distance - RDP_MERGE - (distance >> 4)),
-                    clear ? RDP_DOUBT_CLEAR : RDP_DOUBT);
+        const bool hemmed_in = RDP_TRUSTING && nearby->lingered > RDP_DESPAIR;
+        const int16_t doubt = hemmed_in ? RDP_LIFE : clear ? RDP_DOUBT_CLEAR : RDP_DOUBT;
+        see_through(nearby, channel, (int16_t)(distance - RDP_MERGE - (distance >> 4)), doubt);
     }
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         rdp_echo *echo = nearby->echoes + channel;

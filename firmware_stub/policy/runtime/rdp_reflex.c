@@ -57,13 +57,16 @@ static bool is_safe(const scene *seen, rdp_move move, int16_t hold) {
     if (move.forward < 0 && !RDP_SEES_BEHIND && seen->trail < -(int32_t)move.forward * hold) return false;
     rdp_pose pose = {0, 0, 0};
     rdp_move motors = seen->motors;
+    const int32_t unseen = (int32_t)rdp_size(motors.forward) * (RDP_DELAY + RDP_REFRESH - 1);
     int32_t way = 0;
     for (int16_t period = 1, periods = hold; period <= periods; period++) {
         if (period <= hold) motors = rdp_follow(motors, move);
         if (period == hold) periods = (int16_t)(periods + RDP_COAST + (rdp_size(motors.forward) >> 1) / RDP_ACCEL);
         rdp_advance(&pose, motors);
         if ((way += rdp_size(motors.forward)) > RDP_HORIZON) break;
-        if (touches(seen, pose, seen->margin)) return false;
+        const int32_t square = hold <= RDP_LOOK ? rdp_square((int16_t)rdp_least(unseen + way, RDP_HORIZON)) : 0;
+        const int32_t strayed = rdp_least((square >> 10) * RDP_STRAY >> 14, RDP_HORIZON >> 2);
+        if (touches(seen, pose, (int16_t)(seen->margin + strayed))) return false;
     }
     return true;
 }
@@ -129,7 +132,7 @@ static void mind_progress(rdp_nearby *nearby) {
     if (rdp_square(nearby->anchor_x) + rdp_square(nearby->anchor_y) > rdp_square(leash)) {
         nearby->anchor_x = nearby->anchor_y = nearby->lingered = 0;
     }
-    if (nearby->lingered == 2 * RDP_PATIENCE) nearby->lingered = RDP_PATIENCE >> 2;
+    if (nearby->lingered == (int32_t)8 * RDP_PATIENCE) nearby->lingered = RDP_PATIENCE >> 2;
 }
 
 uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first, uint16_t min_mm, uint8_t *did) {
@@ -138,11 +141,11 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
     mind_progress(nearby);
     const bool escaping = nearby->lingered > RDP_PATIENCE;
     const int32_t blind = rdp_least(rdp_length(min_mm) - RDP_EDGE, RDP_HORIZON);
-    seen.margin = (int16_t)rdp_most(escaping ? RDP_MARGIN >> 1 : RDP_MARGIN, blind);
+    seen.margin = (int16_t)rdp_most(nearby->lingered > RDP_DESPAIR ? RDP_MARGIN >> 1 : RDP_MARGIN, blind);
     seen.trail = nearby->trail;
     *did = RDP_HALTED;
     if (nearby->manoeuvre != NONE) {
-        const int16_t way = (int16_t)rdp_most(RDP_WAY >> (nearby->tried >> 12), RDP_LOOK);
+        const int16_t way = (int16_t)rdp_most((escaping ? RDP_WAY_OUT : RDP_WAY) >> (nearby->tried >> 12), RDP_LOOK);
         if (!is_safe(&seen, rdp_move_of(RDP_CREEP), way)) {
             const int16_t row = manoeuvre(nearby, &seen);
             if (row == NONE) return (uint16_t)(first + RDP_STOP);
@@ -163,7 +166,7 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
     }
     if (move.forward == 0 && move.turn) {
         nearby->side = move.turn > 0 ? 1 : -1;
-    } else if (move.forward && (!escaping || nearby->trail > 2 * RDP_MERGE)) {
+    } else if (move.forward && (!escaping || (RDP_ROUND && nearby->trail > 2 * RDP_MERGE))) {
         nearby->side = 0;
     }
     *did = action == next_best(scores, NONE) ? RDP_FOLLOWED : escaping ? RDP_ESCAPING : RDP_STEERED;

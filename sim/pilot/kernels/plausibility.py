@@ -26,10 +26,13 @@ def _add(total: int, more: int, limit: int) -> int:
 @inline
 def _has_moved(rules: Record, echoes: Array, channel: int, reading_mm: int) -> bool:
     """A channel's steady value follows its readings once they stray from it more often than noise and spikes would."""
-    steady_mm = int(echoes[STEADY_MM, channel])
-    strays = abs(reading_mm - steady_mm) > rules.noise_mm + (steady_mm >> 7)
-    strays |= (reading_mm == rules.range_mm) != (steady_mm == rules.range_mm)
-    echoes[STRAYED, channel] = echoes[STRAYED, channel] + 2 if strays else max(int(echoes[STRAYED, channel]) - 1, 0)
+    steady_mm, clear = int(echoes[STEADY_MM, channel]), reading_mm == rules.range_mm
+    if abs(reading_mm - steady_mm) > rules.noise_mm + (steady_mm >> 7) or clear != (steady_mm == rules.range_mm):
+        echoes[STRAYED, channel] += 1 if clear else 2  # A lost echo is the commonest false reading.
+    else:
+        echoes[STRAYED, channel] = max(int(echoes[STRAYED, channel]) - 1, 0)
+        # It settles into the middle of the noise, far more slowly than the robot drives.
+        echoes[STEADY_MM, channel] = steady_mm + _add(0, reading_mm - steady_mm, rules.settle_mm)
     if steady_mm and echoes[STRAYED, channel] <= 2 * rules.refresh + 2:
         return False
     echoes[STEADY_MM, channel], echoes[STRAYED, channel] = reading_mm, 0

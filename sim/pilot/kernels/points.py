@@ -88,7 +88,7 @@ def _add_return(
 ) -> None:
     """A lone return may be a spike. It counts once an earlier one, a neighbour's or a point bears it out.
 
-    A wide beam may catch a thin leg only once, and soon sees through its own spikes, so it is trusted at once.
+    Wide beams with gaps between them may catch a thin leg only once, so they are trusted at once.
     """
     x, y = beam.x + along(distance, 0, beam.cos, 0), beam.y + along(distance, 0, beam.sin, 0)
     borne_out = (
@@ -127,6 +127,8 @@ def take_scan(rules: Record, beams: Array, memory: Record, readings_mm: Array, e
             distance = min(reading_mm * rules.gain >> 8, 2 * rules.horizon)
             # No echo is weak evidence: sound glances off a wall, and light is lost on black.
             doubt = rules.doubt_clear if clear else rules.doubt
+            if rules.trusting and memory.lingered > rules.despair:  # It may be hemmed in by points that are not there.
+                doubt = rules.life
             _see_through(rules, beams[channel], distance - rules.merge - (distance >> 4), doubt, points)
     for channel in range(len(beams)):
         beam, reading_mm = beams[channel], readings_mm[channel]

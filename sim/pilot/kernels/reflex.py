@@ -62,7 +62,9 @@ def _is_safe(rules: Record, memory: Record, near: Array, start: tuple[int, int, 
         return False
     # A robot that has long got nowhere makes do with less room. Things stay out of the sensors' blind zone even so.
     blind = min((rules.min_mm * rules.gain >> 8) - rules.edge, rules.horizon)
-    margin = max(rules.margin >> 1 if memory.lingered > rules.patience else rules.margin, blind)
+    margin = max(rules.margin >> 1 if memory.lingered > rules.despair else rules.margin, blind)
+    # Unequal wheels bend the path, so the margin grows as the square of the way since the last scan was taken.
+    stray, unseen = rules.stray if hold <= rules.look else 0, abs(forward) * (rules.delay + rules.refresh - 1)
     x, y, heading, way, period, periods = 0, 0, 0, 0, 0, hold
     while period < periods:
         if period < hold:
@@ -74,7 +76,8 @@ def _is_safe(rules: Record, memory: Record, near: Array, start: tuple[int, int, 
         way += abs(forward)
         if way > rules.horizon:
             break
-        if _touches(rules, near, count, x, y, heading, margin):
+        strayed = (min(unseen + way, rules.horizon) ** 2 >> 10) * stray >> 14
+        if _touches(rules, near, count, x, y, heading, margin + min(strayed, rules.horizon >> 2)):
             return False
     return True
 
@@ -147,12 +150,12 @@ def _decide(
     memory.lingered = memory.lingered + 1
     if memory.anchor_x**2 + memory.anchor_y**2 > (rules.leash << (memory.lingered > rules.patience)) ** 2:
         memory.anchor_x = memory.anchor_y = memory.lingered = 0
-    if memory.lingered == 2 * rules.patience:  # That has found no way out, so the policy has another go.
+    if memory.lingered == 8 * rules.patience:  # That has found no way out, so the policy has another go.
         memory.lingered = rules.patience >> 2
     escaping = memory.lingered > rules.patience
     if memory.manoeuvre != NO_MANOEUVRE:
         # Each whole turn that has found no clear way halves the length of way that will do.
-        way = max(rules.way >> (memory.tried >> 12), rules.look)
+        way = max((rules.way_out if escaping else rules.way) >> (memory.tried >> 12), rules.look)
         if not _is_safe(rules, memory, near, start, moves[rules.creep], way):
             row = _manoeuvre(rules, memory, near, start, moves)
             if row == _NONE:
@@ -168,7 +171,7 @@ def _decide(
     move = moves[first + action]
     if move.forward == 0 and move.turn:
         memory.side = 1 if move.turn > 0 else -1
-    elif move.forward and (not escaping or memory.trail > 2 * rules.merge):
+    elif move.forward and (not escaping or (rules.round and memory.trail > 2 * rules.merge)):
         memory.side = 0
     if action == _next_best(scores, _NONE):
         return first + action, FOLLOWED
