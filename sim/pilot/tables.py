@@ -247,9 +247,9 @@ class _Robot:
         vehicle = self.vehicle
         if isinstance(vehicle, Bicycle):
             return forward_m_s, turn_rad_s
-        spans = vehicle.speed_factor, vehicle.dead_band_m_s, vehicle.sag_share, vehicle.slip_share
-        factor, dead_m_s, sag, slip = (sum(bounds(span)) / 2 for span in spans)
-        asked = factor * (forward_m_s + np.outer([0.5, -0.5], turn_rad_s * vehicle.track_m))
+        spans = vehicle.speed_factor, vehicle.turn_factor, vehicle.dead_band_m_s, vehicle.sag_share, vehicle.slip_share
+        factor, turning, dead_m_s, sag, slip = (sum(bounds(span)) / 2 for span in spans)
+        asked = factor * (forward_m_s + np.outer([0.5, -0.5], turning * turn_rad_s * vehicle.track_m))
         left, right = (asked - asked.clip(-dead_m_s, dead_m_s)) * (1 - sag / 2) * (1 - slip / 2)
         return (left + right) / 2, (left - right) / vehicle.track_m
 

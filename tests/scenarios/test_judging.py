@@ -6,13 +6,13 @@ from raydrive.agent.dqn.mirror import mirror_half
 from raydrive.agent.judging import Habits, avoider, drive, evaluate, idle
 from raydrive.agent.judging.robustness import trials
 from raydrive.sim.config import load_config, with_overrides
+from raydrive.sim.config.vehicles import MOTOR_SPANS
 from raydrive.sim.fleet import Fleet
 from raydrive.sim.jit import kernel
 from raydrive.sim.pilot import Spec
 from raydrive.sim.pilot.actions import FASTER, HOLD, LEFT, RIGHT, SLOWER
 from raydrive.sim.task import Task
 from raydrive.sim.world import Outcome
-from raydrive.sim.config.vehicles import MOTOR_SPANS
 from support.scenes import place, scenario
 from support.tools import raydrive, raydrive_json
 

@@ -1,16 +1,17 @@
 """The shipped policies on fixed seeds. The bounds allow for another machine's rounding changing a few episodes."""
 
+import numpy as np
 import pytest
 
 from raydrive.agent import evaluate, train
-from raydrive.agent.judging import avoider, drive
+from raydrive.agent.judging import avoider, drive, sketch
 from raydrive.agent.policy import Policy
-from raydrive.hil import BoardServer, drive_virtual
+from raydrive.hil import BoardServer, Controller, drive_virtual
 from raydrive.sim.config import load_config
 from support.tools import raydrive_json
 
 
-@pytest.mark.parametrize("name", ["traffic", "rover", "rover-sonar", "car", "room"])
+@pytest.mark.parametrize("name", ["traffic", "rover", "rover-sonar", "car", "room", "home"])
 def test_a_shipped_policy_comes_from_its_preset(name):
     assert Policy.load(name).config == load_config(name)
 
@@ -26,6 +27,24 @@ def test_room_stays_clear_and_covers_more_than_the_avoider():
     result = evaluate("room", 50)
     assert result.score.success_rate >= 0.9
     assert result.score.passed_mean > drive(result.config, avoider, result.played["seed"])["passes"].mean()
+
+
+def test_home_steers_calmly_and_covers_more_than_the_tuned_sketch():
+    result = evaluate("home", 40)
+    played, script = (
+        result.played,
+        sketch.bump_and_turn(result.config, sketch.tune(result.config), result.played["seed"]),
+    )
+    assert played["passes"].mean() > 1.3 * script["passes"].mean()
+    assert played["crashed"].mean() < script["crashed"].mean()
+    assert played["swerves"].sum() / played["seconds"].sum() <= 0.3
+
+
+def test_home_drives_straight_with_nothing_in_range():
+    controller = Controller.load("home")
+    for _ in range(300):
+        controller.act(np.full(3, np.inf))
+        assert controller.velocity[0] > 0 and controller.velocity[2] == 0
 
 
 @pytest.mark.parametrize("fault", ["vehicle.delay_s=0.2", "sensors.dead=[3]", "sensors.dead=[8]", "sensors.dead=[12]"])

@@ -37,8 +37,10 @@ def test_a_robot_that_could_not_stop_is_refused(worse):
         load_config("rover", worse)
 
 
-def test_points_stay_on_the_walls_as_the_robot_moves_and_turns():
-    config = scenario(course=HALL, sensors={"count": 3, "angles_deg": [-45, 0, 45], "mount_radius_m": 0.1})
+@pytest.mark.parametrize("motors", [{}, {"speed_factor": 1.1, "dead_band_m_s": 0.04}])
+def test_points_stay_on_the_walls_as_the_robot_moves_and_turns(motors):
+    sensors = {"count": 3, "angles_deg": [-45, 0, 45], "mount_radius_m": 0.1}
+    config = scenario({"kind": "differential"} | motors, HALL, sensors=sensors)
     fleet = Fleet(config, reflex=True)
     fleet.reset([0])
     place(fleet.simulator, 9.0, 8.9, 0.3)
@@ -62,6 +64,14 @@ def seeing(scans, **tables):
 def test_a_spike_is_ignored_and_two_returns_are_not():
     assert seeing([np.inf, np.inf, 0.05])[0].did[0] == Reflex.FOLLOWED
     assert seeing([np.inf, 0.06, 0.05])[0].did[0] != Reflex.FOLLOWED
+
+
+@pytest.mark.parametrize(("angles_deg", "points"), [([-45, 0, 45], 3), ([-20, 0, 20], 0)])
+def test_wide_beams_are_trusted_at_once_unless_they_overlap(angles_deg, points):
+    pilot = Pilot(Spec.of(scenario(sensors={"count": 3, "angles_deg": angles_deg, "beam_deg": 30})))
+    for ahead_m in np.inf, 0.5:
+        pilot.observe(np.array([[np.inf, ahead_m, np.inf]], np.float32))
+    assert len(pilot.points_m(0)) == points
 
 
 def test_one_dropout_removes_no_point_and_a_way_that_stays_clear_does():
@@ -148,7 +158,7 @@ def test_stalled_wheels_are_stopped_within_3_s(preset, more):
     for _ in range(30):
         pilot.observe(hold(simulator)[0])
         stopped |= (pilot.command(np.full(50, FASTER))[0] == pilot.spec.stop) & (pilot.fault == Fault.STALLED)
-    assert stopped.mean() >= 0.9
+    assert stopped.mean() >= 0.98
 
 
 @pytest.mark.parametrize(("preset", "more"), ROBOTS)
