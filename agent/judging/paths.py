@@ -68,7 +68,8 @@ def _retrace(fleet: Fleet, policy: Policy, seeds: list[int]) -> Trace:
     simulator, episode = fleet.simulator, fleet.config.episode
     every = math.ceil(episode.time_limit_s / episode.period_s / MOST_POINTS)
     fleet.reset(seeds)
-    places, stuck_at, step = [], np.full((len(seeds), 2), np.nan), 0
+    places: list[Doubles] = []
+    stuck_at, step = np.full((len(seeds), 2), np.nan), 0
     while True:
         here = np.column_stack([simulator.cars["x"], simulator.cars["y"]])
         np.copyto(stuck_at, here, where=simulator.stuck[:, None] & np.isnan(stuck_at))

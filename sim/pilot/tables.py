@@ -25,7 +25,7 @@ DOUBT, DOUBT_CLEAR = 0.34, 0.2  # Of its life is lost by a point that an echo, o
 DIZZY_DEG = 270  # Turning this far ages a point by a whole life.
 VIEW_M, VIEW_S = 0.8, 1.2  # The input `points` shows this far beyond the body, or this long at the top speed.
 LOOK_S = 0.4  # An action that cannot be held this long gives way to one that can.
-WAY_M = 0.2  # A manoeuvre ends when the way ahead is clear this far.
+WAY_M, WAY_OUT_M = 0.2, 0.55  # A manoeuvre ends when the way ahead is clear this far: as a rule, and in an escape.
 CREEP_M_S = 0.15
 LEASH_M, PATIENCE_S = 0.55, 4.0  # A robot that has not gone this far in this time is made to move on.
 DESPAIR = 1.75  # After this many times as long, it makes do with less room.
@@ -195,7 +195,7 @@ class _Robot:
             "fastest": self.moves(np.array([[1000 * max(stoppable, default=self.creep_m_s), 0, 0]]))["forward"][0] + 1,
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),
-            "way_out": self.periods(((WAY_M if vehicle.round else LEASH_M) + circle_m) / self.creep_m_s),
+            "way_out": self.periods((WAY_OUT_M + circle_m) / self.creep_m_s),
             "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
             "patience": self.periods(max(PATIENCE_S, 2 * LEASH_M / self.top_m_s), 4000),

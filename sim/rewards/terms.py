@@ -59,7 +59,8 @@ def outward(facts: Facts) -> Array:
 @_term
 def skirting(facts: Facts) -> Array:
     """Metres driven with the nearest thing about 20 cm away. A robot that follows the wall finds the door."""
-    return np.maximum(1 - np.square(facts.gap_m / 0.2 - 1), 0) * facts.progress_m * facts.alive
+    alongside: Array = np.maximum(1 - np.square(facts.gap_m / 0.2 - 1), 0)
+    return alongside * facts.progress_m * facts.alive
 
 
 @_term
