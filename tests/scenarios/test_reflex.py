@@ -184,6 +184,14 @@ def test_a_wall_alongside_that_never_changes_is_no_fault():
     assert np.isfinite(fleet.simulator.scan[0, 3]) and fleet.simulator.cars["y"][0] > 5
 
 
+def test_turning_out_into_open_floor_is_no_frozen_line():
+    pilot = Pilot(Spec.of(load_config("home")), reflex=False)
+    for step in range(60):
+        pilot.observe(np.array([[0.3 + step % 2 / 1000, np.inf, 0.3] if step < 10 else [np.inf] * 3], np.float32))
+        pilot.command(np.array([0 if step < 8 else 4]))
+        assert pilot.fault[0] == Fault.SOUND
+
+
 def test_commands_that_were_withheld_are_no_stall():
     simulator, pilot = facing_a_wall("rover")
     for _ in range(60):

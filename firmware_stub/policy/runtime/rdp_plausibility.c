@@ -61,12 +61,14 @@ static bool sees_something_ahead(const rdp_nearby *nearby, bool frozen) {
 
 void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm) {
     uint16_t digest = 0;
-    bool moved = false, anything = false;
+    bool moved = false, anything = false, fading = false;
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {
         digest = (uint16_t)((31u * digest + readings_mm[channel] + 1) & 0x7FFF);
         if (readings_mm[channel] != RDP_UNKNOWN && has_moved(nearby->echoes + channel, readings_mm[channel]))
             moved = true;
-        if (is_return(nearby->echoes + channel)) anything = true;
+        if (!is_return(nearby->echoes + channel)) continue;
+        anything = true;
+        if (readings_mm[channel] == RDP_RANGE_MM) fading = true;
     }
     const bool moving = nearby->motors.forward || nearby->motors.turn;
     nearby->repeats = digest == nearby->digest ? add_up_to(nearby->repeats, moving, INT16_MAX) : 0;
@@ -82,7 +84,7 @@ void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm) {
     nearby->still_turn =
         add_up_to((int16_t)(nearby->still_turn - add_up_to(0, nearby->still_turn, RDP_DRIFT)), yaw, RDP_TURN / 4);
     const bool frozen = nearby->repeats > 2 * RDP_REFRESH;
-    if (!frozen && nearby->still_for < RDP_STALL_TIME) return;
+    if (fading || (!frozen && nearby->still_for < RDP_STALL_TIME)) return;
     if ((anything && rdp_size(nearby->still_turn) > (frozen ? WELL_ROUND >> 2 : WELL_ROUND)) ||
         (nearby->still_way > RDP_STALL_WAY && sees_something_ahead(nearby, frozen))) {
         nearby->fault = frozen ? RDP_FROZEN : RDP_STALLED;

@@ -68,12 +68,14 @@ def _sees_something_ahead(rules: Record, beams: Array, echoes: Array, frozen: bo
 @part
 def check(rules: Record, beams: Array, memory: Record, readings_mm: Array, echoes: Array) -> None:
     """Count the repeats of the whole scan on the move in `memory.repeats`, and set or clear `memory.fault`."""
-    digest, moved, anything = 0, False, False
+    digest, moved, anything, fading = 0, False, False, False
     for channel in range(len(beams)):
         digest = (31 * digest + readings_mm[channel] + 1) & 0x7FFF
         if readings_mm[channel] != UNKNOWN:
             moved |= _has_moved(rules, echoes, channel, readings_mm[channel])
-        anything |= 0 < echoes[STEADY_MM, channel] < rules.range_mm
+        heard = 0 < echoes[STEADY_MM, channel] < rules.range_mm
+        anything |= heard
+        fading |= heard and readings_mm[channel] == rules.range_mm
     moving = memory.forward != 0 or memory.turn != 0
     memory.repeats = _add(memory.repeats, moving, _MOST) if digest == memory.digest else 0
     memory.digest, memory.still_for = digest, _add(memory.still_for, moving or memory.fault != SOUND, _MOST)
@@ -86,7 +88,8 @@ def check(rules: Record, beams: Array, memory: Record, readings_mm: Array, echoe
     # A gentle turn may only be making up for unequal wheels, so the count leaks away.
     memory.still_turn = _add(memory.still_turn - _add(0, memory.still_turn, rules.drift), yaw, TURN >> 2)
     frozen = memory.repeats > 2 * rules.refresh
-    if frozen or memory.still_for >= rules.stall_time:
+    # An echo that has just gone is no evidence: open floor gives the very same scan too.
+    if not fading and (frozen or memory.still_for >= rules.stall_time):
         turned = anything and abs(memory.still_turn) > (_WELL_ROUND >> 2 if frozen else _WELL_ROUND)
         if turned or (memory.still_way > rules.stall_way and _sees_something_ahead(rules, beams, echoes, frozen)):
             memory.fault, memory.still_for = FROZEN if frozen else STALLED, 0
