@@ -18,19 +18,19 @@ from .spec import Spec
 EXTENT = 7000  # The most units to the horizon, so that a point's offsets fit 16 bits and their squares 31.
 MERGE_M, LINK_M = 0.03, 0.06  # Points this close are one, and bear each other out.
 NEIGHBOUR_DEG = 35.0
-WIDE_DEG = 20.0  # Beams this wide give points at their edges, and need no second sighting unless they overlap.
-EDGE, OPEN_EDGE = 0.4, 0.5  # Of a beam's width lies between its middle and its outer points: with overlap, and without.
+WIDE_DEG = 20.0  # Beams this wide, unless they overlap, need no second sighting and give points at their edges.
 SPREAD = 0.7  # Of a beam's width sees through points.
 DOUBT, DOUBT_CLEAR = 0.34, 0.2  # Of its life is lost by a point that an echo, or no echo, has reached beyond.
 DIZZY_DEG = 270  # Turning this far ages a point by a whole life.
 VIEW_M, VIEW_S = 0.8, 1.2  # The input `points` shows this far beyond the body, or this long at the top speed.
 LOOK_S = 0.4  # An action that cannot be held this long gives way to one that can.
 WAY_M, WAY_OUT_M = 0.2, 0.55  # A manoeuvre ends when the way ahead is clear this far: as a rule, and in an escape.
+SPARSE_WAY_OUT_M = 0.3  # After a turn on the spot, the edges of sparse beams leave no longer way that looks clear.
 CREEP_M_S = 0.15
 LEASH_M, PATIENCE_S = 0.55, 4.0  # A robot that has not gone this far in this time is made to move on.
 DESPAIR = 1.75  # After this many times as long, it makes do with less room.
 TRAIL_M = 0.5
-STALL_M, STALL_S = 0.28, 1.8  # The readings must answer to this much driving.
+STALL_M, STALL_S = 0.22, 1.8  # The readings must answer to this much driving.
 DRIFT_RAD_S = 0.4
 NO_LIMIT = 0x7FFF
 
@@ -123,7 +123,8 @@ class _Robot:
         self.gain = max(int(256 * EXTENT / (1000 * self.horizon_m)), 1)
         self.unit_m = 0.256 / self.gain
         angles = np.sort(np.mod(spec.sensors.angles_deg, 360))
-        self.overlapping = np.median(np.diff(angles, append=angles[0] + 360)) < spec.sensors.beam_deg - 0.5
+        apart_deg = float(np.median(np.diff(angles, append=angles[0] + 360)))
+        self.sparse = WIDE_DEG <= spec.sensors.beam_deg < apart_deg + 0.5
         self.step = self.period_s / self.unit_m  # Units a period, for each metre a second.
 
     def periods(self, seconds: float, most: int = 250) -> int:
@@ -145,10 +146,10 @@ class _Robot:
             "doubt": DOUBT * life,
             "doubt_clear": DOUBT_CLEAR * life,
             "dizzy": 4096 * life / (DIZZY_DEG / 360 * TURN),
-            "trusting": sensors.beam_deg >= WIDE_DEG and not self.overlapping,
+            "trusting": self.sparse,
             "noise_mm": min(8 + 2000 * max(sensors.noise_m, 0.006), 30_000),
             "settle_mm": min(1000 * self.creep_m_s * self.period_s / 8, 1000),
-            "arc": 256 * math.sin(half_beam) * (sensors.beam_deg >= WIDE_DEG),
+            "arc": 256 * math.sin(half_beam) * self.sparse,
         }
 
     def motors(self) -> dict[str, float]:
@@ -195,7 +196,9 @@ class _Robot:
             "fastest": self.moves(np.array([[1000 * max(stoppable, default=self.creep_m_s), 0, 0]]))["forward"][0] + 1,
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),
-            "way_out": self.periods((WAY_OUT_M + circle_m) / self.creep_m_s),
+            "way_out": self.periods(
+                ((SPARSE_WAY_OUT_M if self.sparse and vehicle.round else WAY_OUT_M) + circle_m) / self.creep_m_s
+            ),
             "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
             "patience": self.periods(max(PATIENCE_S, 2 * LEASH_M / self.top_m_s), 4000),
@@ -224,8 +227,7 @@ class _Robot:
         beams, angles = np.zeros(sensors.count, BEAM), np.array(sensors.angles_deg)
         beams["y"], beams["x"] = np.rint(np.transpose(sensors.mounts_m) / self.unit_m).clip(-EXTENT, EXTENT)
         beams["touch"] = np.rint(self.to_edge_m() / self.unit_m).clip(0, EXTENT)
-        outer = EDGE if self.overlapping else OPEN_EDGE
-        for edge, share in ("", 0), ("left_", -outer), ("right_", outer):
+        for edge, share in ("", 0), ("left_", -0.5), ("right_", 0.5):
             beams[f"{edge}cos"], beams[f"{edge}sin"] = _directions(np.radians(angles + share * sensors.beam_deg)).T
         clockwise = (angles - angles[:, None]) % 360 + 360 * np.eye(sensors.count)
         for name, apart in ("after", clockwise), ("before", clockwise.T):

@@ -94,6 +94,7 @@ def test_a_mirrored_step_is_what_a_mirrored_robot_sees():
     fleet, mirror = Fleet(config, 2), Task(config).mirror
     fleet.reset([0, 0])
     place(fleet.simulator, [0.9, 7.1], 7.0, np.array([0.3, -0.3]))
+    fleet.pilot.restart()
     for actions in [HOLD, HOLD], [FASTER, FASTER], [LEFT, RIGHT], [LEFT, RIGHT]:
         obs = fleet.step(np.array(actions))
     both, action = obs[[0, 0, 0, 0]], np.array([LEFT, LEFT])
