@@ -147,16 +147,25 @@ def _clearance(free: Bools) -> Array:
 
 @kernel
 def _measure_squares(clearance: Array, squares: Array) -> None:
+    """A square is no wider than the free run along its first row, or than one more than the two squares beyond it."""
     rows, columns = clearance.shape
+    for row in range(rows):
+        leftward = rightward = 0
+        for column in range(columns):
+            opposite = np.uint64(columns - 1 - column)
+            leftward = (leftward + 1) * (clearance[row, column] > 0)
+            rightward = (rightward + 1) * (clearance[row, opposite] > 0)
+            squares[0, row, column] = squares[2, row, column] = min(leftward, 255)
+            squares[1, row, opposite] = squares[3, row, opposite] = min(rightward, 255)
     for quadrant in range(4):
-        side, right, up = squares[quadrant], 2 * (quadrant & 1) - 1, (quadrant & 2) - 1
+        right, up = quadrant & 1, (quadrant & 2) - 1
         for step in range(rows):
-            row, beside = rows - 1 - step if up > 0 else step, 0
-            for across in range(columns):
-                column = columns - 1 - across if right > 0 else across
-                beyond = min(side[row + up, column], side[row + up, column + right]) if step and across else 0
-                beside = min(min(beside, beyond) + 1, 255) if clearance[row, column] else 0
-                side[row, column] = beside
+            row = rows - 1 - step if up > 0 else step
+            # At the plan's edge the run is already 1 at most, and beyond its last row there are no squares.
+            side, most = squares[quadrant, row, 1 - right :], 254 if step else 0
+            beyond = squares[quadrant, row + up if step else row]
+            for column in range(columns - 1):
+                side[column] = min(side[column], min(beyond[column], beyond[column + 1], most) + 1)
 
 
 def mapped_grid(config: Config) -> OccupancyGrids | None:
