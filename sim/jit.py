@@ -20,6 +20,7 @@ from threading import Thread
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import caching, codegen, compiler, event, serialize
@@ -92,13 +93,23 @@ def compile_meanwhile(function: Callable[..., Any], *arguments: Any) -> None:
             cache.helper.start()
 
 
-class _PartLibrary(codegen.JITCodeLibrary):
-    """Each kernel optimises its own copy of a part. Numba would also do so for the part, and make its machine code."""
-
-    codegen: Any = SimpleNamespace(set_env=lambda *_: None)
+class _Library(codegen.JITCodeLibrary):
+    """Optimises once. Numba's other rounds are for reference counts, and unrolling only slows the compiler."""
 
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _PartLibrary(_Library):
+    """Each kernel optimises its own copy of a part, so the part itself needs neither that nor machine code."""
+
+    codegen: Any = SimpleNamespace(set_env=lambda *_: None)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -108,7 +119,11 @@ class _PartLibrary(codegen.JITCodeLibrary):
 
 
 class _Compiler(compiler.Compiler):
+    library: type[_Library] = _Library
+
     def define_pipelines(self) -> Any:
+        self.state.library = self.library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [(step, what) for step, what in pipeline.passes if step.__name__ not in _NEEDLESS_PASSES]
         pipeline.finalize()
@@ -125,9 +140,7 @@ class _Compiler(compiler.Compiler):
 
 
 class _PartCompiler(_Compiler):
-    def define_pipelines(self) -> Any:
-        self.state.library = _PartLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        return super().define_pipelines()
+    library = _PartLibrary
 
 
 class _Cache(caching.FunctionCache):

@@ -32,7 +32,7 @@ class Learner(Table, frozen=True, dict=True, metaclass=_NotingWhatIsGiven):
     anneal: bool = True  # The learning rate falls linearly to nothing: by each check, if `enough_passes` is set.
     average: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # The policy is this exponential average of the weights.
 
-    cars: Annotated[int, Meta(ge=1, le=100_000)] = 64  # One update follows each step of all of them.
+    cars: Annotated[int, Meta(ge=1, le=100_000)] = 64  # There is one update for each step of all of them.
     batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
     replay: Count = 200_000
     # If set, replay is prioritised: a step is drawn more often the larger its last error was, up to this error.
