@@ -125,7 +125,7 @@ def policy(peer):
 
 
 def jackal(peer, width=128, rate=1e-3, steps_an_update=1):
-    """Until a check has 95% success and the model is saved, or for LIMIT_S. "ppo" is Stable-Baselines3's PPO."""
+    """Until a check has 95% success and the model is saved, or for LIMIT_S of CPU. "ppo" is Stable-Baselines3's PPO."""
     config = load_config("jackal")
     ours, env, successes = config.learner, Batched(for_practice(config)), [0.0]
 
@@ -136,7 +136,7 @@ def jackal(peer, width=128, rate=1e-3, steps_an_update=1):
         def _on_step(self):
             if self.n_calls % (JACKAL_CHECK_EVERY * steps_an_update) == 0:
                 successes.append(success_rate(checking_seeds(SEED, ours.check_episodes)))
-            return successes[-1] < GOOD_ENOUGH and since_start() < LIMIT_S
+            return successes[-1] < GOOD_ENOUGH and time.process_time() < LIMIT_S
 
     if peer == "ppo":
         options = {"net_arch": [width, width], "activation_fn": torch.nn.ReLU, "optimizer_kwargs": {"fused": True}}
