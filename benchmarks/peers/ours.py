@@ -28,8 +28,8 @@ def warm_up():
         return command("train", "--out", folder, "--set", "learner.updates=10", "--set", "episode.passes=1")
 
 
-def policy(preset="classic", cores=1, **settings):
-    """Until the last write of policy.onnx. The command goes on to draw its curves. run.py grants the `cores`."""
+def policy(preset="classic", **settings):
+    """Until the last write of policy.onnx. The command goes on to draw its curves."""
     overrides = [f"--set=learner.{name}={value}" for name, value in settings.items()]
     with tempfile.TemporaryDirectory() as folder:
         started = time.time()

@@ -1,7 +1,7 @@
-"""raydrive beside its peers: each takes its turn in a fresh process, pinned to one core. Linux only.
+"""raydrive beside its peers: each takes its turn in a fresh process, pinned to the same cores. Linux only.
 
 Install PyTorch's CPU build and then the extra `peers`, and run:
-python benchmarks/peers/run.py [--rounds N] [WORK...]
+python benchmarks/peers/run.py [--rounds N] [--cores N] [WORK...]
 """
 
 import argparse
@@ -19,6 +19,7 @@ HERE = Path(__file__).parent
 # For each piece of work: its unit, and a call for each contender. Ratios are of the first contender to each other.
 WORK = {
     "policy": ("s", ["ours.policy()", "baselines.policy('sb3')", "baselines.policy('sbx')"]),
+    "jackal": ("s", ["ours.policy('jackal')", "baselines.jackal('sb3')", "baselines.jackal('sbx')"]),
     "updates-64": (
         "updates/s",
         ["ours.updates(64, 256)", "baselines.updates('sb3', 64, 256)", "baselines.updates('sbx', 64, 256)"],
@@ -58,8 +59,8 @@ WORK = {
 }
 
 
-def measure(call: str, seed: int) -> dict[str, float]:
-    cores = sorted(os.sched_getaffinity(0))[-2 if "cores=2" in call else -1 :]
+def measure(call: str, seed: int, count: int = 1) -> dict[str, float]:
+    cores = sorted(os.sched_getaffinity(0))[-2 if "cores=2" in call else -count :]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")} | {
         "ORT_DISABLE_TELEMETRY": "1",
         "OMP_NUM_THREADS": "1",
@@ -88,6 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", nargs="*", help=", ".join(WORK))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--cores", type=int, default=1)
     options = parser.parse_args()
     print(f"Kernel cache warmed in {measure('ours.warm_up()', 0)['value']:.1f} s")
     for name in options.work or WORK:
@@ -95,7 +97,7 @@ def main() -> None:
         results = defaultdict(list)
         for seed in range(options.rounds):
             for call in calls:
-                results[call].append(measure(call, seed))
+                results[call].append(measure(call, seed, options.cores))
         print(f"\n{name}, in {unit}: median (least to most), and how many times better the first is")
         first = statistics.median(run["value"] for run in results[calls[0]])
         for call, runs in results.items():
