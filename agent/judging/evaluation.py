@@ -17,7 +17,7 @@ from raydrive.sim.world import Outcome
 from ..policy import Policy
 from . import drivers
 from .avoider import avoider
-from .rollout import Episodes, drive, filtered_share, mean_speed, merit
+from .rollout import Episodes, drive, filtered_share, mean_speed, merit, plans_of
 from .sketch import Thresholds, bump_and_turn
 
 Interval = tuple[float, float]
@@ -112,20 +112,21 @@ def baselines(
         return {
             name: Score.of(
                 drive(
-                    with_overrides(config, {"goal.plan": plans}),
+                    with_overrides(config, {"goal.plan": planning}),
                     drivers.pursuer,
                     seeds[:SCRIPT_EPISODES],
                     reflex=reflex,
                 ),
                 config,
             )
-            for name, plans in scripts.items()
+            for name, planning in scripts.items()
         }
     few = seeds[:AIMLESS_EPISODES] if reflex and Spec.of(config).steers else seeds
+    plans = plans_of(config)
     played = {
-        "avoider": drive(config, avoider, seeds[:SCRIPT_EPISODES], reflex=reflex),
-        "idle": drive(config, drivers.idle, few, reflex=reflex),
-        "random": drive(each_tick, drivers.random, few, reflex=reflex),
+        "avoider": drive(config, avoider, seeds[:SCRIPT_EPISODES], reflex=reflex, plans=plans),
+        "idle": drive(config, drivers.idle, few, reflex=reflex, plans=plans),
+        "random": drive(each_tick, drivers.random, few, reflex=reflex, plans=plans),
     }
     if thresholds:
         played = {"sketch": bump_and_turn(config, thresholds, seeds[:SCRIPT_EPISODES])} | played

@@ -18,7 +18,7 @@ from raydrive.sim.seeds import evaluation_seeds
 from ..policy import Policy
 from .drivers import greedy
 from .evaluation import Score
-from .rollout import drive
+from .rollout import drive, plans_of
 
 BREAKS_UNDER = 0.8  # Of the success rate that the policy has in its own scenario.
 
@@ -64,9 +64,10 @@ def stress(
     """Every row drives the same episodes, so that rows differ by their settings and not by luck."""
     policy = Policy.load(policy).with_settings(overrides)
     config, seeds, driver = policy.config, evaluation_seeds(seed, episodes), greedy(policy)
+    plans = plans_of(config)
 
     def score(settings: dict[str, object]) -> Score:
-        return Score.of(drive(with_overrides(config, settings), driver, seeds, spec=policy.spec), config)
+        return Score.of(drive(with_overrides(config, settings), driver, seeds, spec=policy.spec, plans=plans), config)
 
     nominal, rows, planned = score({}), [], list(trials(config))
     for done, trial in enumerate(planned):

@@ -46,6 +46,11 @@ def merit(passes: float, success_rate: float, config: Config) -> float:
     return passes if config.episode.passes else passes * success_rate**4
 
 
+def plans_of(config: Config) -> OccupancyGrids | None:
+    """They take time to make, so drives on one course with one body should share them."""
+    return OccupancyGrids(config) if isinstance(config.course, Room) else None
+
+
 def drive(
     config: Config,
     driver: Driver,
@@ -55,6 +60,7 @@ def drive(
     reflex: bool = True,
     threads: int | None = None,
     parts: int | None = None,
+    plans: OccupancyGrids | None = None,
 ) -> Episodes:
     """Play the episodes `seeds` to their ends. `spec` is a stored policy's own.
 
@@ -66,7 +72,7 @@ def drive(
     most = PLANNING_BATCH if config.goal and config.goal.plan else BATCH
     batches = np.array_split(seeds, max(min(parts or threads, len(seeds) // least), -(-len(seeds) // most)))
     threads = min(threads, len(batches))
-    abandoned, plans = Event(), OccupancyGrids(config) if isinstance(config.course, Room) else None
+    abandoned, plans = Event(), plans or plans_of(config)
 
     def play_batch(batch: Ints) -> Episodes:
         return play(Fleet(config, len(batch), reflex=reflex, spec=spec, plans=plans), driver, batch, abandoned)
