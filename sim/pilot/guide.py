@@ -91,6 +91,7 @@ def _measure(limits: Record, guide: Record, place: complex, yaw: float, due: Rec
     turned = (yaw - guide.yaw + math.pi) % math.tau - math.pi
     periods = JUMP[0] * min(1 + guide.still, 3)
     believed = abs(moved) <= periods * limits.step_m + JUMP[1] and abs(turned) <= periods * limits.step_rad + JUMP[2]
+    finite = math.isfinite(abs(place) + yaw)
     step[MEASURED] = guide.located and believed
     if step[MEASURED]:
         step[X], step[Y] = _whole(moved.real / limits.unit_m, 16_000), _whole(-moved.imag / limits.unit_m, 16_000)
@@ -100,7 +101,9 @@ def _measure(limits: Record, guide: Record, place: complex, yaw: float, due: Rec
     guide.still, guide.staleness = (guide.still + 1) * still, (guide.staleness + asked) * (still and asked > 0)
     if guide.trip == DRIVING and ((guide.staleness > 1 and guide.still > 4) or (guide.located and not believed)):
         guide.trip = STALE if believed else JUMPED
-    guide.place, guide.yaw, guide.located = place, yaw, True
+    if guide.trip == DRIVING and not finite:
+        guide.trip = JUMPED
+    guide.place, guide.yaw, guide.located = place, yaw, finite
 
 
 @inline

@@ -18,7 +18,7 @@ from .spec import Spec
 EXTENT = 7000  # The most units to the horizon, so that a point's offsets fit 16 bits and their squares 31.
 MERGE_M, LINK_M = 0.03, 0.06  # Points this close are one, and bear each other out.
 NEIGHBOUR_DEG = 35.0
-WIDE_DEG = 20.0  # Beams this wide, unless they overlap, need no second sighting and give points at their edges.
+WIDE_DEG = 20.0  # Beams this wide, with gaps between them, need no second sighting and give points at their edges.
 SPREAD = 0.7  # Of a beam's width sees through points.
 DOUBT, DOUBT_CLEAR = 0.34, 0.2  # Of its life is lost by a point that an echo, or no echo, has reached beyond.
 DIZZY_DEG = 270  # Turning this far ages a point by a whole life.
@@ -32,6 +32,7 @@ DESPAIR = 1.75  # After this many times as long, it makes do with less room.
 TRAIL_M = 0.5
 STALL_M, STALL_S = 0.22, 1.8  # The readings must answer to this much driving.
 DRIFT_RAD_S = 0.4
+GOAL_PATIENCE = 3  # A robot with a goal has this many times as long, since moving on seldom brings it nearer.
 NO_LIMIT = 0x7FFF
 
 Limits = tuple[int, int, int] | None  # What a board clamps each part of a velocity to.
@@ -124,7 +125,7 @@ class _Robot:
         self.unit_m = 0.256 / self.gain
         angles = np.sort(np.mod(spec.sensors.angles_deg, 360))
         apart_deg = float(np.median(np.diff(angles, append=angles[0] + 360)))
-        self.sparse = WIDE_DEG <= spec.sensors.beam_deg < apart_deg + 0.5
+        self.sparse = WIDE_DEG <= spec.sensors.beam_deg < apart_deg - 0.5
         self.step = self.period_s / self.unit_m  # Units a period, for each metre a second.
 
     def periods(self, seconds: float, most: int = 250) -> int:
@@ -187,6 +188,7 @@ class _Robot:
         lengths = {"half_width": vehicle.size_m[0] / 2, "half_length": vehicle.size_m[1] / 2, "margin": margin_m}
         lengths |= {"edge": self.to_edge_m().min(), "leash": LEASH_M, "trail_most": TRAIL_M, "stall_way": STALL_M}
         circle_m = 1 / vehicle.turn_rad_s(1) if isinstance(vehicle, Bicycle) else 0
+        patience_s = PATIENCE_S * (GOAL_PATIENCE if self.spec.goal else 1)
         behind = [abs(angle % 360 - 180) < 50 for angle in sensors.angles_deg]
         return {name: min(metres / self.unit_m, EXTENT) for name, metres in lengths.items()} | {
             "round": vehicle.round,
@@ -201,7 +203,7 @@ class _Robot:
             ),
             "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
-            "patience": self.periods(max(PATIENCE_S, 2 * LEASH_M / self.top_m_s), 4000),
+            "patience": self.periods(max(patience_s, 2 * LEASH_M / self.top_m_s), 4000),
         }
 
     def bend_per_m(self) -> float:

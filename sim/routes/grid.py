@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array, Bools, Doubles, Floats
 from ..pilot import Layout
 from . import kernels
-from .kernels import MAPPED, OPEN, TAKEN_AT
+from .kernels import MAPPED, OPEN, SHUT, TAKEN_AT
 from .terrain import Berth
 
 MOST_CELLS = 2048  # On a side. Past that, the far side is forgotten.
@@ -40,7 +40,7 @@ class Grid:
         each_side = math.floor(0.8 * half_beam * self._limits[2])
         across = np.array(sorted(range(-each_side, each_side + 1), key=abs)) / self._limits[2]
         self._rays = np.exp(-1j * (np.radians(beams.angles_deg)[:, None] + across))
-        self.corner, self.axis = 0j, 1 + 0j
+        self.corner, self.axis, self._any_shut = 0j, 1 + 0j, False
         self.evidence: Array = np.zeros((0, 0), np.uint8)
         self.gaps: Array = self.evidence.copy()
         if walls:
@@ -88,12 +88,18 @@ class Grid:
         if high.real >= 0:
             kernels.measure_gaps(self.evidence, self._berth.stamp, self.gaps, low, high)
 
-    def block(self, place: complex) -> None:
+    def shut(self, place: complex) -> None:
         """Put a wall where the robot cannot pass, though it sees none."""
-        self.evidence[int(place.imag), int(place.real)] = max(
-            self.evidence[int(place.imag), int(place.real)], MAPPED - 1
-        )
+        cell = int(place.imag), int(place.real)
+        self.evidence[cell], self._any_shut = max(self.evidence[cell], SHUT), True
         kernels.measure_gaps(self.evidence, self._berth.stamp, self.gaps, place, place)
+
+    def reopen(self) -> None:
+        """Take those walls away again."""
+        for row, column in np.argwhere(self.evidence == SHUT).tolist() if self._any_shut else ():
+            self.evidence[row, column], place = 0, complex(column, row)
+            kernels.measure_gaps(self.evidence, self._berth.stamp, self.gaps, place, place)
+        self._any_shut = False
 
     def forget(self) -> None:
         """All but the map that it started from."""

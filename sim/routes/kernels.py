@@ -15,7 +15,8 @@ OPEN = 255  # The gap level of a cell with no wall near.
 UNSEEN = 2**31 - 1  # The cost of a cell that the search has not met.
 CLOSED, THERE = 128, 16  # Beside a step's number: that it is final, and that there is none left to take.
 SEARCHING, FOUND, EXHAUSTED = range(3)
-HIT, TAKEN_AT, MOST_EVIDENCE, MAPPED = 3, 3, 9, 255  # A return adds to a cell's evidence, and a ray through it takes 1.
+HIT, TAKEN_AT, MOST_EVIDENCE = 3, 3, 9  # A return adds to a cell's evidence, and a ray through it takes 1.
+SHUT, MAPPED = 254, 255  # No scan changes these: a place that the robot could not pass, and a wall of its map.
 HASTE = 1.15  # A search that overrates the way left by this much is many times as quick, and nearly as good.
 
 # With a knight's moves too, a way is at most 3% longer than a string pulled tight.
@@ -188,7 +189,7 @@ def take_scan(
                     place = origin + way * (distance + 0.25 if hitting else out)
                     row, column = np.uint32(place.imag), np.uint32(place.real)
                     before = evidence[row, column]
-                    if before == MAPPED or not (before or hitting):
+                    if before >= SHUT or not (before or hitting):
                         continue
                     evidence[row, column] = min(before + HIT, MOST_EVIDENCE) if hitting else before - 1
                     if (before >= TAKEN_AT) != (evidence[row, column] >= TAKEN_AT):

@@ -70,6 +70,7 @@ class Planner:
         self._searching, self._fresh_starts = False, FRESH_STARTS
         self._age_s = self._idle_s = self._toll = 0.0
         self._anchor_m = complex("inf")
+        self.grid.reopen()
 
     def step(self, ranges_m: Floats, here_m: complex, yaw_rad: float) -> Course:
         grid, goal_m = self.grid, self._goal_m
@@ -77,8 +78,7 @@ class Planner:
             return NO_ROUTE
         if (shift := grid.make_room(here_m, goal_m)) is not None:
             self._search, self._searching = Search(grid.gaps.shape), False
-            self._route = self._route + shift
-            self._route = self._route[: len(self._route) * all(map(grid.holds, self._route[::16]))]
+            self._route = self._route[:0] if max(grid.gaps.shape) == MOST_CELLS else self._route + shift
         here, goal = grid.to_cells(here_m), grid.to_cells(goal_m)
         if not (grid.holds(here) and grid.holds(goal)):
             return NO_ROUTE
@@ -133,7 +133,7 @@ class Planner:
         if abs(here_m - self._anchor_m) > self._berth.aims_m[0]:
             self._anchor_m, self._idle_s = here_m, 0.0
         elif self._idle_s > BLOCKED_S:
-            self.grid.block(kernels.ahead_on(self._route, self._berth.aims_m[0] * 0.75 / self.grid.cell_m))
+            self.grid.shut(kernels.ahead_on(self._route, self._berth.aims_m[0] * 0.75 / self.grid.cell_m))
             self._idle_s = 0.0
 
     def _start_afresh(self) -> Course:
@@ -151,7 +151,7 @@ def load_kernels(spec: Spec) -> None:
     planner.go_to(-3 + 0j)
     for _ in range(3):
         planner.step(np.full(spec.sensors.count, np.inf, np.float32), 0j, 0.0)
-    planner.grid.block(planner.grid.to_cells(0j))
+    planner.grid.shut(planner.grid.to_cells(0j))
 
 
 def _too_far(offset_m: complex) -> bool:

@@ -102,6 +102,12 @@ def test_bad_odometry_stops_it_until_the_next_goal(spoil, periods, words, plan):
     assert robot.navigator.status == "arrived"
 
 
+def test_a_first_pose_that_is_no_pose_does_not_move_it():
+    navigator = Robot().navigator
+    navigator.go_to(5, 0)
+    assert (navigator.step(CLEAR, (0, 0, math.nan)), navigator.status) == ((0, 0), "stopped")
+
+
 def test_with_no_pose_it_reckons_from_its_commands():
     robot = Robot()
     robot.navigator.go_to(2, 2)

@@ -12,7 +12,7 @@ from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.pilot import Spec
 from raydrive.sim.routes import grid as grids
-from raydrive.sim.routes import kernels, planner
+from raydrive.sim.routes import planner
 from raydrive.sim.routes.grid import Grid, Walls, gaps_of
 from raydrive.sim.routes.kernels import CLOSED, EXHAUSTED, FOUND, MAPPED, SEARCHING, UNIT
 from raydrive.sim.routes.planner import Planner
@@ -150,4 +150,6 @@ def test_a_way_that_the_robot_does_not_get_along_is_given_up_for_another():
     for _ in range(round(planner.BLOCKED_S / SPEC.period_s) + 5):
         later = plan.step(NOTHING, 0j, 0.0)[0]
     assert abs(straight.imag) < 0.1 < 0.25 < abs(later.imag)
-    assert np.count_nonzero(plan.grid.evidence >= kernels.TAKEN_AT) == 1
+    assert np.count_nonzero(plan.grid.taken) == 1
+    plan.go_to(5 + 0j)
+    assert settle(plan, 0j)[0] == straight
