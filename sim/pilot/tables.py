@@ -28,7 +28,7 @@ WAY_M, WAY_OUT_M = 0.2, 0.55  # A manoeuvre ends when the way ahead is clear thi
 SPARSE_WAY_OUT_M = 0.3  # After a turn on the spot, the edges of sparse beams leave no longer way that looks clear.
 CREEP_M_S = 0.15
 LEASH_M, PATIENCE_S = 0.55, 4.0  # A robot that has not gone this far in this time is made to move on.
-DESPAIR = 1.75  # After this many times as long, it makes do with less room.
+DESPAIR = 1.75  # After this many times as long, it makes do with less room. Sparse beams do so at once.
 TRAIL_M = 0.5
 STALL_M, STALL_S = 0.22, 1.8  # The readings must answer to this much driving.
 DRIFT_RAD_S = 0.4
@@ -70,7 +70,7 @@ class Tables(NamedTuple):
         own |= {f"{name}_at": places[name].start for name in ("points", "motion", "travel", "goal")}
         for name, value in (robot.sensing() | robot.motors() | robot.clearances() | own).items():
             rules[name] = round(value)
-        rules["despair"] = np.minimum(DESPAIR * rules["patience"], NO_LIMIT)
+        rules["despair"] = np.minimum((1 if robot.sparse else DESPAIR) * rules["patience"], NO_LIMIT)
         edges = _directions((np.arange(sectors // 2) + 0.5) * math.tau / max(sectors, 1))
         tail = np.concatenate([[robot.creep], manoeuvres]).astype(np.int16)
         labels = [
@@ -199,7 +199,7 @@ class _Robot:
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),
             "way_out": self.periods(
-                ((SPARSE_WAY_OUT_M if self.sparse and vehicle.round else WAY_OUT_M) + circle_m) / self.creep_m_s
+                ((SPARSE_WAY_OUT_M if self.sparse and vehicle.round else WAY_OUT_M) + 3 * circle_m) / self.creep_m_s
             ),
             "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
