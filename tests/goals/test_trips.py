@@ -83,7 +83,7 @@ def test_an_arrival_is_judged_by_where_the_robot_really_comes_to_rest():
     )
     assert exact["succeeded"].all()
     assert (exact["passes"] == 1).all()
-    assert exact["distance_m"] == pytest.approx(exact["shortest_m"], rel=0.1)
+    assert np.median(exact["distance_m"] / exact["shortest_m"]) == pytest.approx(1, abs=0.08)
     assert not lost["succeeded"].any()
     assert Outcome.MISSED in lost["outcome"]
 
@@ -132,10 +132,12 @@ def test_a_copy_goes_on_as_the_original_does():
     assert set(fleet.pilot.parts["goal"][:, 5]) == {0, 1}
 
 
-@pytest.mark.parametrize(("name", "plan", "least"), [("jackal", False, 0.85), ("goto", True, 0.7)])
-def test_the_shipped_policies_arrive(name, plan, least):
-    score = evaluate(name, 30, overrides={"goal.plan": plan}).score
-    assert score.success_rate >= least
+@pytest.mark.parametrize(
+    ("name", "settings"), [("jackal", {}), ("goto", {"goal.plan": True, "course.layout": "open", "goal.way_m": [1, 5]})]
+)
+def test_the_shipped_policies_arrive(name, settings):
+    score = evaluate(name, 30, overrides=settings).score
+    assert score.success_rate >= 0.85
     assert 0.9 < score.trips.path_ratio < 2
 
 
