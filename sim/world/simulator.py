@@ -137,12 +137,10 @@ class Simulator:
         """
         if velocity.shape != (len(self.cars), 3):
             raise InputError(f"Expected velocities of shape {(len(self.cars), 3)}, not {velocity.shape}.")
-        plans = (self.plans.clearance, self.plans.squares) if self.plans else (None, None)
+        plans, squares = (self.plans.clearance, self.plans.squares) if self.plans else (None, None)
         self.ended = kernels.step(
-            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places, *plans),
-            self.rays,
-            *self._scratch,
-            *(self.facts, self.ranges_m, self.scan),
+            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places),
+            *(plans, squares, self.rays, *self._scratch, self.facts, self.ranges_m, self.scan),
         )
         if self._faulty:
             kernels.add_faults(self.world, self.cars, self._channels, self._held, self._recent, self.scan)
