@@ -19,6 +19,7 @@ LEAST_RANGE_M = 0.001
 FAR_M = np.float32(1e4)  # Where a clear beam ends.
 BEARINGS = 1440  # Points are sorted by their bearing into so many bins, on their way to the sectors.
 FIT_A_LIDAR = "Train for its layout, on the config that `raydrive probe --out FILE` writes for this lidar."
+FIT_FOR_GOALS = f'{FIT_A_LIDAR} To drive to goals, make it say extends = "goto".'
 
 
 def apart_deg(these: Sequence[float], those: Sequence[float]) -> Doubles:
@@ -127,7 +128,8 @@ def map_beams(rig: Rig, spec: Spec, recipe: str = USUAL_RECIPE) -> BeamMap | Lid
     )
     if too_blind(beams.uncovered, stop_weights(spec)):
         missing = [angle for angle, uncovered in zip(directions, beams.uncovered, strict=True) if uncovered]
-        cure = FIT_A_LIDAR if rig.mount_m else for_layout(recipe, rig.angles_deg)
+        lidar_cure = FIT_FOR_GOALS if spec.goal else FIT_A_LIDAR
+        cure = lidar_cure if rig.mount_m else for_layout(recipe, rig.angles_deg)
         raise InputError(
             f"This rig covers too little: no sensor looks towards {len(missing)} of the policy's {len(directions)} "
             f"directions ({list_angles(missing)} degrees). {cure}"

@@ -161,14 +161,14 @@ class Controller:
         return [int(channel) for channel in np.flatnonzero(self.pilot.dead)]
 
 
-def as_scan(ranges_m: ArrayLike, count: int) -> Floats:
+def as_scan(ranges_m: ArrayLike, count: int, cure: str = "") -> Floats:
     """(1, channels)."""
     try:
         scan = np.asarray(ranges_m, np.float32)
     except (TypeError, ValueError) as error:
         raise InputError(f"Ranges must be numbers, in metres ({error}).") from None
     if scan.shape not in ((count,), (1, count)):
-        raise InputError(f"This policy takes {count} ranges, not an array of shape {scan.shape}.")
+        raise InputError(f"This policy takes {count} ranges, not an array of shape {scan.shape}. {cure}".rstrip())
     return scan.reshape(1, count)
 
 

@@ -20,6 +20,7 @@ from raydrive.sim.pilot.records import MEASURED
 from .beams import map_beams, spacing_deg
 from .controller import Controller, as_scan
 from .devices import MAX_BEAMS, Rig
+from .formats.options import MAX_MOUNT_M
 
 if TYPE_CHECKING:
     from raydrive.sim.routes.grid import Walls
@@ -45,6 +46,7 @@ class Navigator:
         self.controller, self.period_s, spec = controller, controller.period_s, controller.spec
         self._guide, self._nearby = controller.pilot.guide, controller.pilot.nearby
         self._beams, self._count = rig and map_beams(rig, spec), rig.channels if rig else spec.sensors.count
+        self._least_m = np.float32(rig.min_range_m if rig else controller.pilot.min_range_m)
         self._plans_on_rig = bool(rig and rig.mount_m)
         self.planner: Planner | None = None
         if plan or walls:
@@ -77,6 +79,8 @@ class Navigator:
         """
         loaded = Policy.load(policy)
         loaded.require_goal()
+        if mount_m is not None and angles_deg is None:
+            raise InputError("mount_m is the place of a lidar, so it needs that lidar's angles_deg.")
         rig = None if angles_deg is None else _rig(loaded, angles_deg, mount_m, min_range_m)
         beams = rig and map_beams(rig, loaded.spec)
         controller = Controller(loaded, min_range_m=getattr(beams, "min_range_m", min_range_m))
@@ -110,9 +114,12 @@ class Navigator:
     ) -> tuple[float, float]:
         """The forward speed and the anticlockwise turn for the motors. They are zero unless `status` is "driving".
 
+        As in ROS, a range of inf is clear, nan is unknown, and -inf is a thing too near to measure.
         `pose` is (x_m, y_m, yaw_rad), or None to reckon it from the commands. `velocity` is as measured, if it is.
         """
-        self.controller.observe(self.locate(as_scan(ranges_m, self._count)[0], pose, velocity)[None])
+        scan_m = as_scan(ranges_m, self._count, "Give one for each of the angles_deg that `Navigator.load` had.")[0]
+        scan_m = np.where(scan_m == -np.inf, self._least_m, scan_m)
+        self.controller.observe(self.locate(scan_m, pose, velocity)[None])
         self.controller.command()
         forward_mm_s, _, clockwise_mrad_s = self.controller.velocity
         return forward_mm_s / 1000, -clockwise_mrad_s / 1000
@@ -186,7 +193,7 @@ class Navigator:
 
     @property
     def why(self) -> str:
-        return self._guard_words() or self.trip.words
+        return self._guard_words() or self._planner_words() or self.trip.words
 
     @property
     def pose(self) -> tuple[float, float, float]:
@@ -210,6 +217,17 @@ class Navigator:
         if self.controller.pilot.blind[0]:
             return "too many of the sensors give no readings"
         return self.controller.fault.words if self.controller.fault else None
+
+    def _planner_words(self) -> str | None:
+        """Why there is no route, if the pose is the cause. A goal is often given before the first pose is known."""
+        if self.trip is Trip.NO_ROUTE and self.planner and self.goals:
+            try:
+                self.planner.check_on_map(self._place, "its own place ({:z.2f}, {:z.2f})".format(*self.pose))
+                self.planner.check(complex(*self.goals[0]), self._place)
+            except InputError as error:
+                cause = str(error).removesuffix(".")
+                return f"{self.trip.words}: {cause[0].lower()}{cause[1:]}"
+        return None
 
     def _set_out(self) -> None:
         if self.goals:
@@ -254,7 +272,14 @@ def _rig(
     if not 0 < len(angles_deg) <= MAX_BEAMS:
         raise InputError(f"angles_deg needs from 1 to {MAX_BEAMS:,} beams, not {len(angles_deg):,}.")
     angles, sensors = tuple(_numbers(angles_deg, len(angles_deg), "angles_deg are degrees")), policy.spec.sensors
-    if mount_m is None and len(angles) >= LIDAR_FROM:
+    if len(angles) >= LIDAR_FROM and max(map(abs, angles)) < 1.1 * math.tau:
+        raise InputError("angles_deg look like radians. From a LaserScan's angles, give -np.degrees(angles).")
+    if mount_m is not None:
+        ahead_m, left_m = _numbers(mount_m, 2, "mount_m is metres ahead and to the left")
+        if math.hypot(ahead_m, left_m) > MAX_MOUNT_M:
+            raise InputError(f"mount_m is in metres, and must be within {MAX_MOUNT_M:g} of the robot's centre.")
+        mount_m = ahead_m, left_m
+    elif len(angles) >= LIDAR_FROM:
         right_m, ahead_m = policy.config.sensors.mount_m
         mount_m = ahead_m, -right_m
     return Rig(len(angles), angles, min_range_m or sensors.min_range_m, mount_m=mount_m)

@@ -107,6 +107,8 @@ def command(
         spacing = "" if found.angles_deg else " With no --angles, it spaces the sensors evenly."
         wanted = "size and speed" if found.lidar else "size, speed and beam"
         note(f"Saved {out}. Enter your robot's {wanted} in it before you train.{spacing}")
+        if found.lidar:
+            note('Its policy will roam. For one that drives to goals, make it say extends = "goto".')
 
 
 def _list_ports(json: bool) -> None:

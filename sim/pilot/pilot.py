@@ -48,7 +48,7 @@ class Pilot:
     ) -> None:
         min_range_m = spec.sensors.min_range_m if min_range_m is None else min_range_m
         self.spec, self.table, self.inputs, self.reflex = spec, spec.table, Inputs(spec), reflex and spec.steers
-        self.observer = Observer(spec, cars, min_range_m)
+        self.min_range_m, self.observer = min_range_m, Observer(spec, cars, min_range_m)
         self._plain = self.inputs.size == spec.sensors.count and spec.observation.power == 1
         self.obs: Floats = self.observer.proximity if self._plain else np.zeros((cars, self.inputs.size), np.float32)
         self.parts = {name: self.obs[:, place] for name, place in self.inputs.places.items()}

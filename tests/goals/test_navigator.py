@@ -145,3 +145,44 @@ def test_goals_that_cannot_be_served_are_refused(tmp_path):
         Navigator.load("home")
     with pytest.raises(InputError, match="Navigator"):
         Controller.load("goto")
+
+
+@pytest.mark.parametrize("lidar", [True, False])
+def test_a_thing_too_near_to_measure_is_a_thing_at_the_least_range(lidar):
+    def velocities(near_m):
+        navigator = Navigator.load("goto", angles_deg=ANGLES if lidar else None, min_range_m=0.15)
+        angles = ANGLES if lidar else np.array([-90, -45, -15, 15, 45, 90])
+        navigator.go_to(5, 0)
+        scans = [np.where((abs(angles - 15) < 8) & (k > 0), near_m, 3.0) for k in range(4)]
+        return [navigator.step(scan, (k / 100, 0, 0)) for k, scan in enumerate(scans)]
+
+    assert velocities(-np.inf) == velocities(0.15) != velocities(np.nan)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"angles_deg": np.radians(ANGLES)}, "radians"),
+        ({"angles_deg": ANGLES, "mount_m": (12, 0)}, "in metres"),
+        ({"angles_deg": ANGLES, "mount_m": 0.1}, "ahead and to the left"),
+        ({"angles_deg": ANGLES, "mount_m": (math.nan, 0)}, "ahead and to the left"),
+        ({"mount_m": (0.1, 0)}, "needs that lidar's angles_deg"),
+        ({"angles_deg": ANGLES / 2}, 'extends = "goto"'),
+        ({}, "54 ranges.*angles_deg"),
+    ],
+)
+def test_a_lidar_that_is_wrongly_described_is_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        Navigator.load("jackal", **options).step(CLEAR, (0, 0, 0))
+
+
+def test_it_says_when_its_own_pose_is_why_there_is_no_route(tmp_path):
+    Image.fromarray(np.pad(np.full((60, 60), 255, np.uint8), 10)).save(tmp_path / "room.png")
+    for options, words in [
+        ({"map": tmp_path / "room.png", "cell_m": 0.05}, "its own place (200.00, 0.00) is off the map"),
+        ({"plan": True}, "too far to plan"),
+    ]:
+        navigator = Robot(**options).navigator
+        navigator.go_to(2, 2)
+        assert (navigator.step(CLEAR, (200, 0, 0)), navigator.status) == ((0, 0), "stuck")
+        assert words in navigator.why

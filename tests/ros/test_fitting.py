@@ -47,3 +47,12 @@ def test_a_lidar_that_reads_zero_in_the_open_is_told_of_the_option(tmp_path):
     bag = bag_of(tmp_path / "hall.db3", lambda _: [2] * 150 + [0] * 60 + [2] * 150, 5)
     assert "add --zero clear" in raydrive("probe", "--replay", bag, "--out", tmp_path / "mine.toml", status=2).stderr
     assert probe(open_replay(bag, Reading(zero="clear"))).config
+
+
+def test_a_fitted_config_can_be_made_to_take_goals_as_probe_says(tmp_path):
+    bag, mine = bag_of(tmp_path / "rest.db3", lambda _: [2] * 180, 10, 180), tmp_path / "mine.toml"
+    assert 'extends = "goto"' in raydrive("probe", "--replay", bag, "--out", mine).stderr
+    roaming = load_config(mine)
+    mine.write_text(mine.read_text().replace('extends = "home"', 'extends = "goto"'))
+    assert load_config(mine).goal
+    assert load_config(mine).sensors == roaming.sensors
