@@ -85,10 +85,11 @@ def summary(report: "Report") -> str:
     return "\n".join(lines)
 
 
-def failure(report: "Report") -> str:
+def failure(report: "Report", planned: bool) -> str:
     if report.outcome and report.status == "driving":
         return f"Did not arrive: the robot {'crashed' if report.crashed else 'ran out of episode.time_limit_s'}."
-    return f"Did not arrive: {report.status}, because {report.reason}."
+    cure = " Add --plan, so that it finds its way round walls." if report.status == "stuck" and not planned else ""
+    return f"Did not arrive: {report.status}, because {report.reason}.{cure}"
 
 
 def _numbers(text: str, count: int, what: str) -> list[float]:

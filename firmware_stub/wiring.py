@@ -1,5 +1,6 @@
 """WIRING.md: what goes where on one robot."""
 
+import math
 from collections.abc import Iterator
 
 from .robot import Robot
@@ -36,13 +37,22 @@ def wiring(robot: Robot, standalone: bool) -> str:
         "|---|---|",
         *(f"| {board.name(pin)} | {text} |" for pin, text in rows),
         "",
-        "| Sensor | Points, in degrees clockwise from ahead |",
+        "| Sensor | Points |",
         "|---|---|",
-        *(f"| {k} | {angle:g} |" for k, angle in sorted(zip(robot.order, robot.spec.sensors.angles_deg, strict=True))),
+        *(
+            f"| {k} | {_direction(angle)} |"
+            for k, angle in sorted(zip(robot.order, robot.spec.sensors.angles_deg, strict=True))
+        ),
         "",
         *(f"- {note}" for note in _notes(robot)),
     ]
     return "\n".join([*lines, ""])
+
+
+def _direction(clockwise_deg: float) -> str:
+    right_deg = round(math.remainder(clockwise_deg, 360), 2)
+    aside = f"{abs(right_deg):g}° to the {'right' if right_deg > 0 else 'left'} of ahead"
+    return {0.0: "Straight ahead", 180.0: "Straight back"}.get(abs(right_deg), aside)
 
 
 def _sonars(numbers: range) -> str:

@@ -143,7 +143,8 @@ def command(
     else:
         _show(report)
     if report.failed:
-        note(going.failure(report))
+        planned = bool(plan or walls or replay or (loaded.config.goal and loaded.config.goal.plan))
+        note(going.failure(report, planned))
         raise Exit(1)
 
 

@@ -48,6 +48,11 @@ class Stopping(NamedTuple):
     def why_impossible(self) -> str | None:
         """Between these two bounds, the reflex holds the vehicle to a speed from which it can stop."""
         vehicle = self.vehicle
+        if not self.sight_m:
+            return (
+                f"the vehicle could not stop for a wall, because no sensor sees beyond the front of its body, which is "
+                f"{vehicle.size_m[1]:g} m long. Check that its size is in metres, and that a sensor points ahead."
+            )
         speeds = [share * vehicle.max_speed_m_s for share, _ in vehicle.actions] or vehicle.speeds_m_s
         for speed, sightings in (max(speeds), 1), (min((each for each in speeds if each > 0), default=0), SIGHTINGS):
             if (needed_m := self.distance_m(speed, sightings)) > self.sight_m:

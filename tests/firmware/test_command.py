@@ -187,3 +187,9 @@ def test_the_host_port_builds_and_answers_probe(tmp_path):
         finally:
             board.kill()
     assert result["ranges_m"] == [pytest.approx(0.5), "unknown", *["clear"] * 70]
+
+
+def test_the_wiring_says_which_side_each_sensor_points_to(tmp_path):
+    write_firmware(load_config("home", {"sensors.angles_deg": [-45, 0, 30, 180]}), tmp_path / "robot")
+    rows = re.findall(r"^\| \d \| (.*) \|$", (tmp_path / "robot/WIRING.md").read_text("utf-8"), re.MULTILINE)
+    assert rows == ["45° to the left of ahead", "Straight ahead", "30° to the right of ahead", "Straight back"]

@@ -265,7 +265,7 @@ def test_the_command_drives_on_a_map_and_fails_when_it_is_stuck(floor):
     assert (report["status"], report["goals_reached"]) == ("arrived", 2)
     assert math.dist(report["true_pose"][:2], (4, 5.2)) < 0.35
     stuck = raydrive(*on_floor(floor, "--goal", "6.75,6.75"), status=1)
-    assert "stuck, because no route leads to the goal" in stuck.stderr
+    assert "stuck, because no route leads to the goal.\n" in stuck.stderr and "--plan" not in stuck.stderr
 
 
 def test_the_command_takes_negative_goals_and_refuses_words():
@@ -292,3 +292,8 @@ def test_refusals(policy, floor):
         drive(policy, SimSource(policy.config, at=(4, 4, math.pi / 2)), goals=[(2.1, -2.5)])
     with pytest.raises(InputError, match="takes no goal"):
         drive("rover", SimSource(Policy.load("rover").config), goals=ROUTE)
+
+
+def test_the_command_says_what_to_do_about_a_tight_start_or_a_robot_stuck_with_no_planner(floor):
+    assert "given by --at" in raydrive(*on_floor(floor, "--at", "0.15,4,0", "--goal", "4,4"), status=2).stderr
+    assert "Add --plan" in raydrive("run", "goto", "--sim", "--set", "goal.patience_s=1", status=1).stderr

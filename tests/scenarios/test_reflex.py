@@ -37,6 +37,11 @@ def test_a_robot_that_could_not_stop_is_refused(worse):
         load_config("rover", worse)
 
 
+def test_a_size_in_centimetres_is_named_as_the_cause():
+    with pytest.raises(InputError, match=r"18 m long\. Check that its size is in metres"):
+        load_config("home", {"vehicle.radius_m": 9})
+
+
 @pytest.mark.parametrize("motors", [{}, {"speed_factor": 1.1, "dead_band_m_s": 0.04}])
 def test_points_stay_on_the_walls_as_the_robot_moves_and_turns(motors):
     sensors = {"count": 3, "angles_deg": [-45, 0, 45], "mount_radius_m": 0.1}

@@ -65,7 +65,7 @@ def find_floor(clearance: Array, margin: int, cell_m: float, room: Room, drawn: 
     if not drawn.scanned:
         indoors_m2[labels[np.ix_(*2 * [[margin, -1 - margin]])]] = 0
     likely_m2 = indoors_m2 if indoors_m2.max() >= INDOOR_SHARE * areas_m2.max() else areas_m2
-    named = _named_by_user(labels, room, cell_m) or _at_origin(labels, likely_m2, margin, drawn)
+    named = _named_by_user(labels, margin, room, cell_m) or _at_origin(labels, likely_m2, margin, drawn)
     chosen = named or int(likely_m2.argmax())
     floor = Floor(labels == chosen, margin, cell_m)
     if drawn.scanned:
@@ -80,12 +80,15 @@ def find_floor(clearance: Array, margin: int, cell_m: float, room: Room, drawn: 
     return Floor(floor.centres, margin, cell_m, doubt)
 
 
-def _named_by_user(labels: Array, room: Room, cell_m: float) -> int:
+def _named_by_user(labels: Array, margin: int, room: Room, cell_m: float) -> int:
     if room.inside_m is None:
         return 0
     column, row = (int(metres / cell_m) for metres in room.inside_m)
     if row >= labels.shape[0] or column >= labels.shape[1] or not labels[row, column]:
-        raise InputError("The vehicle does not fit at course.inside_m, which counts from the bottom left corner.")
+        raise InputError(
+            "The vehicle does not fit at the point given by --at, or by course.inside_m, which counts from the bottom "
+            f"left corner. Choose one on the floor, at least {(margin + 1) * cell_m:.2f} m from any wall."
+        )
     return int(labels[row, column])
 
 
