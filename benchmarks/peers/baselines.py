@@ -119,9 +119,10 @@ def policy(peer):
     model.learn(steps, UntilGood(), log_interval=None)
     with tempfile.TemporaryDirectory() as folder:
         model.save(f"{folder}/model")
-        saved_s = since_start()
+        saved_s, cpu_s = since_start(), time.process_time()
     passes = drive(CONFIG, greedy(as_network(peer, model)), evaluation_seeds(0, 1000))["passes"].mean()
-    return {"value": saved_s, "import s": import_s, "updates": model.num_timesteps // OURS.cars, "passes": passes}
+    updates = model.num_timesteps // OURS.cars
+    return {"value": saved_s, "CPU s": cpu_s, "import s": import_s, "updates": updates, "passes": passes}
 
 
 def jackal(peer, width=128, rate=1e-3, steps_an_update=1):
