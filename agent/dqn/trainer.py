@@ -30,7 +30,7 @@ from .update import MAX_LOSS, Rules, Workspace, update
 MAX_ACTIVATIONS = 200_000_000
 ROUND = 32  # Steps and updates, at most.
 ROUND_WORK = 10**9  # Weights times rows, at most, so that Ctrl-C need not wait long for a round to end.
-LEAST_ROUNDS = 200  # In a training, so that even a short one learns from its own driving.
+LEAST_ROUNDS = 200  # Before training may end, so that even a short one learns from its own driving.
 _NO_MIRROR = Mirror(np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.int64))
 
 
@@ -77,7 +77,8 @@ class Trainer:
         self._mirror = (environments.mirror if settings.mirror else None) or _NO_MIRROR
         self._actions, self._acting = np.zeros(cars, np.int64), self.online.buffers(cars)
         work = len(self.online.parameters) * (size + cars)
-        longest = min(ROUND, ROUND_WORK // work, settings.updates // LEAST_ROUNDS, len(self.replay.obs) // 4)
+        stretch = settings.updates // (1 if settings.enough_passes is None else settings.checks)
+        longest = min(ROUND, ROUND_WORK // work, stretch // LEAST_ROUNDS, len(self.replay.obs) // 4)
         self._round = max(longest, 1) if cars > 1 else 1  # One car takes turns with the learner, as in the paper.
         self._blas = ThreadpoolController()
         if self.threads > 1:
