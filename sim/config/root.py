@@ -101,7 +101,10 @@ class Config(Table, frozen=True):
         demand(not self.observation.passed or self.episode.passes > 0, "observation.passed needs episode.passes")
         if self.goal:
             demand(isinstance(self.course, Room) and not sliding, "a goal needs a room and a steering vehicle")
-            demand(self.episode.passes == 1, "a goal needs episode.passes = 1, since arriving is the one pass")
+            demand(
+                self.episode.passes == 1,
+                'a goal needs episode.passes = 1 and a reward for arriving. Put extends = "goto" at the top for both',
+            )
         tables = {"vehicle", "course", "sensors", *["goal"] * bool(self.goal)}
         demand(set(self.practice) <= tables, "practice takes vehicle, course, sensors and, if there is one, goal")
         for table, settings in self.practice.items():

@@ -160,3 +160,8 @@ def test_eval_puts_the_planner_and_the_beeline_beside_the_policy():
 def test_settings_that_leave_no_trip_are_refused(preset, settings, words):
     with pytest.raises(InputError, match=words):
         Simulator(load_config(preset, settings))
+
+
+def test_a_goal_added_to_a_roaming_preset_is_pointed_to_goto():
+    with pytest.raises(InputError, match='extends = "goto"'):
+        load_config("home", {"goal.within_m": 0.2})
