@@ -14,6 +14,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
 from raydrive.hil import Navigator
+from raydrive.sim import InputError
 
 rclpy.init()
 node, newest = rclpy.create_node("raydrive"), {}
@@ -42,4 +43,8 @@ first = newest["scan"][0]
 clockwise_deg = -np.degrees(first.angle_min + first.angle_increment * np.arange(len(first.ranges)))
 navigator = Navigator.load("goto", angles_deg=clockwise_deg, mount_m=(0, 0), min_range_m=first.range_min, plan=True)
 node.create_timer(navigator.period_s, drive)
-rclpy.spin(node)
+try:
+    rclpy.spin(node)
+except InputError:  # Such as a goal that is too far. Some bases would keep to the last command.
+    wheels.publish(Twist())
+    raise

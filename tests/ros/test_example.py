@@ -7,8 +7,10 @@ import time
 from pathlib import Path
 from types import SimpleNamespace as Space
 
+import pytest
+
 from raydrive.hil.sources.simulated import SimulatedRobot
-from raydrive.sim import load_config
+from raydrive.sim import InputError, load_config
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rclpy_node.py"
 BEAMS, GOAL = 120, (1.0, 0.3)
@@ -61,7 +63,8 @@ class Ros:
             self.tick()
 
 
-def test_the_node_drives_to_a_goal_in_its_own_frame_and_stops_while_it_hears_nothing(monkeypatch):
+@pytest.fixture
+def ros(monkeypatch):
     ros = Ros()
     kinds = dict.fromkeys(["PoseStamped", "Odometry", "LaserScan", "qos_profile_sensor_data"])
     others = Space(Twist=lambda: Space(linear=Space(x=0.0), angular=Space(z=0.0)), **kinds)
@@ -69,7 +72,26 @@ def test_the_node_drives_to_a_goal_in_its_own_frame_and_stops_while_it_hears_not
         monkeypatch.setitem(sys.modules, name, others)
     monkeypatch.setitem(sys.modules, "rclpy", ros)
     monkeypatch.setattr(time, "monotonic", lambda: ros.now_s)
+    return ros
+
+
+def test_the_node_drives_to_a_goal_in_its_own_frame_and_stops_while_it_hears_nothing(ros):
     navigator = runpy.run_path(str(EXAMPLE))["navigator"]
     assert set(ros.commands[:8] + ros.commands[24:30] + ros.commands[-1:]) == {(0, 0)}
     assert navigator.status == "arrived"
     assert math.dist(ros.robot.moved[:2], GOAL) < 0.3
+
+
+def test_the_node_stops_the_wheels_before_it_ends_on_a_goal_that_is_refused(ros):
+    def spin(node):
+        for x_m in 2, 500:
+            goal = Space(position=Space(x=x_m, y=0))
+            ros.callbacks["goal_pose"](Space(header=Space(frame_id="odom"), pose=goal))
+            for _ in range(20):
+                ros.spin_once(node)
+                ros.tick()
+
+    ros.spin = spin
+    with pytest.raises(InputError, match="too far"):
+        runpy.run_path(str(EXAMPLE))
+    assert ros.commands[-2] != ros.commands[-1] == (0, 0)
