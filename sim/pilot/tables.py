@@ -32,7 +32,8 @@ DESPAIR = 1.75  # After this many times as long, it makes do with less room. Spa
 TRAIL_M = 0.5
 STALL_M, STALL_S = 0.22, 1.8  # The readings must answer to this much driving.
 DRIFT_RAD_S = 0.4
-GOAL_PATIENCE = 3  # A robot with a goal has this many times as long, since moving on seldom brings it nearer.
+GOAL_LOOK_S = 0.2  # A robot that is making for a goal has to weave between things, so it looks less far.
+GOAL_PATIENCE = 3  # It also has this many times as long, since moving on seldom brings it nearer.
 NO_LIMIT = 0x7FFF
 
 Limits = tuple[int, int, int] | None  # What a board clamps each part of a velocity to.
@@ -194,7 +195,7 @@ class _Robot:
             "round": vehicle.round,
             "stray": min(2**24 * self.unit_m * self.bend_per_m() / 2, NO_LIMIT),
             "firm": 1 + (sensors.refresh_s > self.period_s),
-            "look": max(self.periods(LOOK_S), 2),
+            "look": max(self.periods(GOAL_LOOK_S if self.spec.goal else LOOK_S), 2),
             "fastest": self.moves(np.array([[1000 * max(stoppable, default=self.creep_m_s), 0, 0]]))["forward"][0] + 1,
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),

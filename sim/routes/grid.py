@@ -14,7 +14,7 @@ from .terrain import Berth
 
 MOST_CELLS = 2048  # On a side. Past that, the far side is forgotten.
 SIGHT_M = 5.0  # Nothing further off is mapped.
-BLUR_M = 0.13  # A return is placed only while it cannot be further than this from the middle of its beam.
+BLUR_M = 0.09  # A return is placed only while it cannot be further than this from the middle of its beam.
 SPARE_M = 3.0  # It grows by this much more than it must.
 
 

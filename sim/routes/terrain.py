@@ -10,7 +10,7 @@ from . import kernels
 from .kernels import OPEN, SEARCH, UNIT, UNSEEN
 
 COMFORT_M = 0.25  # Beyond the body's reach. Nearer to a wall than this, a way counts as longer,
-TIGHT_TOLL, SQUEEZE_TOLL = 5, 25  # so many times where it just fits, and where it may not.
+TIGHT_TOLL, SQUEEZE_TOLL = 5, 8  # so many times where it just fits, and where it may not.
 AIMS = 3.3, 7.6  # A policy is shown the points so many half widths along a route.
 
 

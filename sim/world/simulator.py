@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -138,10 +138,9 @@ class Simulator:
         if velocity.shape != (len(self.cars), 3):
             raise InputError(f"Expected velocities of shape {(len(self.cars), 3)}, not {velocity.shape}.")
         plans, squares = (self.plans.clearance, self.plans.squares) if self.plans else (None, None)
-        self.ended = kernels.step(
-            *(self.world, self.cars, velocity, self._queues, self.obstacles, self.visited, self._places),
-            *(plans, squares, self.rays, *self._scratch, self.facts, self.ranges_m, self.scan),
-        )
+        kept = self._queues, self.obstacles, self.visited, self._places
+        arrays: tuple[Any, ...] = *kept, plans, squares, self.rays, *self._scratch, self.facts, self.ranges_m, self.scan
+        self.ended = kernels.step(self.world, self.cars, velocity, *arrays)
         if self._faulty:
             kernels.add_faults(self.world, self.cars, self._channels, self._held, self._recent, self.scan)
         if self.trips:
