@@ -49,9 +49,10 @@ def room(side_m):
 
 def drawn_room(side_m, folder):
     plans, path = OccupancyGrids(room(side_m)), Path(folder, f"{side_m}.png")
-    (plan,), _ = plans.starts(np.zeros(1, np.int64))
-    Image.fromarray(plans.clearance[plan] > 0).save(path)
-    return load_config("room", {"course.map": str(path), "course.cell_m": plans.cell_m})
+    (plan,), poses = plans.starts(np.zeros(1, np.int64))
+    Image.fromarray(plans.clearance[plan][::-1] > 0).save(path)
+    settings = {"course.map": str(path), "course.cell_m": plans.cell_m, "course.inside_m": poses[0, :2].tolist()}
+    return load_config("room", settings)
 
 
 def main():
