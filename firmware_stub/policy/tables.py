@@ -17,7 +17,7 @@ from raydrive.sim.pilot.records import SINES
 from raydrive.sim.seeds import checking_seeds
 
 BLOCK = 4
-CHECKS = 8
+CHECKS = 7
 WEIGHT_OFFSET = 128
 
 Tables = dict[str, Array]

@@ -52,8 +52,7 @@ def test_a_robot_that_stands_still_remembers_what_has_left_its_beams():
             pilot.command(np.array([[0, turn]]))
 
     go(3, 0.1, 0)
-    go(5, 0.1, 1)
-    go(8, np.inf, 1)
+    go(3, np.inf, 1)  # The thing is now between two beams.
     go(20, np.inf, 0)
     beside = pilot.points_m(0)
     go(300, np.inf, 0)
