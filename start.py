@@ -55,7 +55,8 @@ def main(arguments: list[str]) -> int:
     command = [str(BIN / "raydrive"), *arguments]
     if testing:
         os.chdir(ROOT)
-        command = [str(BIN / "pytest"), "--numprocesses=auto", "--maxprocesses=4", *arguments[1:]]
+        workers = min((os.cpu_count() or 1) + 1, 4)  # Many tests wait on a clock, so one more than the cores.
+        command = [str(BIN / "pytest"), f"--numprocesses={workers}", *arguments[1:]]
     if os.name != "nt":
         os.execv(command[0], command)  # Signals must reach the program that drives the motors.
     signal.signal(signal.SIGINT, lambda *_: None)

@@ -10,9 +10,10 @@ from raydrive.agent.quantise import Reference
 from raydrive.cli.commands import firmware
 from raydrive.firmware_stub.choices import Mode
 from raydrive.firmware_stub.policy import c_export
+from raydrive.firmware_stub.robot import reach_of
 from raydrive.hil import PortSettings, drive, evaluate_board, open_port, probe
 from raydrive.hil.protocol import Command, Decoder, Hello, Scan, State, encode
-from raydrive.sim.config import load_config
+from raydrive.sim.config import Hardware, load_config
 from raydrive.sim.errors import InputError
 from raydrive.sim.millimetres import to_millimetres
 from raydrive.sim.pilot import STOP
@@ -93,7 +94,8 @@ def test_it_drives_a_simulated_robot_by_its_own_sonars(sketch):
     assert untouched_bytes(robot.uno, sketch) >= 256
 
     # The scans that it reported, put through the reference, give the actions that it reported.
-    reference, moving = Reference(chip_of(POLICY), reflex=True, min_mm=20), 0
+    chip = replace(chip_of(POLICY), limits=reach_of(chip_of(POLICY).spec, Hardware()))  # As the board clamps it.
+    reference, moving = Reference(chip, reflex=True, min_mm=20), 0
     for report in robot.scans:
         if report.state is not State.ARMED:
             reference.pilot.restart()

@@ -177,7 +177,7 @@ def test_an_assisted_robot_moves_only_while_a_live_window_with_the_focus_asks():
 
 
 def test_assisted_play_follows_the_keys(tmp_path):
-    with started("play", "home", "--assist", "--speed", 8, "--steps", 400, "--json") as process:
+    with started("play", "home", "--assist", "--seed", 4, "--speed", 8, "--steps", 400, "--json") as process:
         focused_window()
         xdotool("keydown", "w", "key", "s", "F12")
         result = result_of(process)
