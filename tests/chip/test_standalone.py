@@ -99,6 +99,8 @@ def test_it_drives_a_simulated_robot_by_its_own_sonars(sketch):
     for report in robot.scans:
         if report.state is not State.ARMED:
             reference.pilot.restart()
+        elif not moving:  # The decision before the button was pressed never reached the motors.
+            reference.pilot.withhold()
         action = reference.pilot.for_the_wire(reference.decide(to_millimetres(report.ranges_m[None])).actions)[0]
         if moving or report.action != STOP:
             assert report.action == action
