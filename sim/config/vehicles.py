@@ -23,6 +23,20 @@ class _Vehicle(TableOfKind, frozen=True):
     def __post_init__(self) -> None:
         self.check_spans(["delay_s", "speed_factor"])
 
+    @property
+    def size_m(self) -> tuple[float, float]:
+        """The width and the length of the body."""
+        raise NotImplementedError
+
+    @property
+    def round(self) -> bool:
+        return False
+
+    @property
+    def reach_m(self) -> float:
+        """From the centre to the furthest point of the body."""
+        return self.size_m[0] / 2 if self.round else math.hypot(*self.size_m) / 2
+
 
 class Slider(_Vehicle, frozen=True, tag="slider"):
     """The paper's car: it never turns, and moves only while an action pushes it."""
@@ -35,17 +49,7 @@ class Slider(_Vehicle, frozen=True, tag="slider"):
 
     @property
     def size_m(self) -> tuple[float, float]:
-        """The width and the length of the body."""
         return self.width_m, self.length_m
-
-    @property
-    def round(self) -> bool:
-        return False
-
-    @property
-    def reach_m(self) -> float:
-        """From the centre to the furthest point of the body."""
-        return math.hypot(self.width_m, self.length_m) / 2
 
 
 class _Steering(_Vehicle, frozen=True):
@@ -105,10 +109,6 @@ class Differential(_Steering, frozen=True, tag="differential"):
         """Between the driven wheels, as the simulator takes it to be."""
         return 2 / 3 * self.size_m[0]
 
-    @property
-    def reach_m(self) -> float:
-        return self.radius_m if self.round else math.hypot(*self.size_m) / 2
-
     def turn_rad_s(self, speed_m_s: float) -> float:
         return math.radians(self.turn_deg_s)
 
@@ -130,14 +130,6 @@ class Bicycle(_Steering, frozen=True, tag="bicycle"):
     @property
     def size_m(self) -> tuple[float, float]:
         return self.width_m, self.length_m
-
-    @property
-    def round(self) -> bool:
-        return False
-
-    @property
-    def reach_m(self) -> float:
-        return math.hypot(self.width_m, self.length_m) / 2
 
     def turn_rad_s(self, speed_m_s: float) -> float:
         return abs(speed_m_s) * math.tan(math.radians(self.steer_deg)) / self.wheelbase_m

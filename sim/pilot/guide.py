@@ -14,9 +14,11 @@ from .records import AIM_MM, MEASURED, TURN, YAW, X, Y
 from .spec import Spec
 
 HEADWAY_M = 0.1  # The way left must come to a new least by this much, within `goal.patience_s`.
-SETBACKS = 60  # So many times, a route may turn out longer than it seemed.
-STALE_S, STALE_M = 1.0, 0.3  # A pose must change within so much commanded driving.
+SETBACKS, SETBACK_M = 60, 0.5  # So many times, a route may turn out longer than it seemed, by over this much.
+STALE_S, STALE_M = 1.0, 0.3  # A pose must change within so much commanded driving,
+STALE_REPEATS = 4  # though it may always come this many times more.
 JUMP = 3.0, 0.1, 0.3  # It may change by this many times the top speed, and by these metres and radians more.
+CATCH_UP = 3  # After repeats, it may make up for this many periods at once.
 NO_COURSE = -1  # In place of the metres left, when the goal's own bearing is all there is.
 
 IDLE, DRIVING, ARRIVED, NO_HEADWAY, NO_ROUTE, STALE, JUMPED = range(7)
@@ -89,7 +91,7 @@ def _measure(limits: Record, guide: Record, place: complex, yaw: float, due: Rec
     """The step since the last pose, unless that cannot be believed. `due` is the command that the motors were on."""
     moved = (place - guide.place) * cmath.rect(1.0, -guide.yaw)
     turned = (yaw - guide.yaw + math.pi) % math.tau - math.pi
-    periods = JUMP[0] * min(1 + guide.still, 3)
+    periods = JUMP[0] * min(1 + guide.still, CATCH_UP)
     believed = abs(moved) <= periods * limits.step_m + JUMP[1] and abs(turned) <= periods * limits.step_rad + JUMP[2]
     finite = math.isfinite(abs(place) + yaw)
     step[MEASURED] = guide.located and believed
@@ -99,16 +101,16 @@ def _measure(limits: Record, guide: Record, place: complex, yaw: float, due: Rec
     still = guide.located and place == guide.place and yaw == guide.yaw
     asked = max(abs(due.forward) * limits.unit_m / STALE_M, 1 / limits.stale_periods) if due.forward or due.turn else 0
     guide.still, guide.staleness = (guide.still + 1) * still, (guide.staleness + asked) * (still and asked > 0)
-    if guide.trip == DRIVING and ((guide.staleness > 1 and guide.still > 4) or (guide.located and not believed)):
-        guide.trip = STALE if believed else JUMPED
-    if guide.trip == DRIVING and not finite:
+    if guide.trip == DRIVING and (not finite or (guide.located and not believed)):
         guide.trip = JUMPED
+    elif guide.trip == DRIVING and guide.staleness > 1 and guide.still > STALE_REPEATS:
+        guide.trip = STALE
     guide.place, guide.yaw, guide.located = place, yaw, finite
 
 
 @inline
 def _judge(limits: Record, guide: Record, left_m: float, routed: bool) -> None:
-    if routed and left_m > guide.left_m + 5 * HEADWAY_M and guide.setbacks < SETBACKS:
+    if routed and left_m > guide.left_m + SETBACK_M and guide.setbacks < SETBACKS:
         guide.least_m, guide.setbacks = guide.least_m + left_m - guide.left_m, guide.setbacks + 1
     guide.idle += 1
     if left_m < guide.least_m - HEADWAY_M:

@@ -18,6 +18,8 @@ CELLS_A_SECOND = 400_000  # A search is spread over periods by count, and not by
 DEARER = 1.08  # A route that has come to cost this much more is planned again,
 REPLAN_S = 3.0  # and so is one this old.
 BLOCKED_S = 6.0  # After this long with no headway, the way is taken to be shut by something unseen.
+CLOSE_BY = 0.75  # Of the way to the nearer aim. Further off its route than this, the robot has strayed.
+OWN_CELL = 0.75  # From anywhere in a cell, its centre is within this many cells.
 FRESH_STARTS = 2  # Drift and false returns can wall a robot in, so it forgets its scans before it gives up.
 
 Course = tuple[complex, complex, float]  # The nearer and the further point to aim at, and the metres left.
@@ -87,11 +89,7 @@ class Planner:
         length, cost = self._follow(here)
         self._age_s += self._period_s
         if not self._searching and (cost > DEARER * (length + self._toll) + 2 or self._age_s > REPLAN_S):
-            # Drift, or a wide beam, may have put a wall on the goal. The route then leads as near as it can.
-            for within in self._within, self._within + self._berth.fits_m / grid.cell_m:
-                if self._search.begin(grid.gaps, self._tolls, goal, within, toward=here, near=self._near(here)):
-                    break
-            self._searching = True
+            self._begin_search(here, goal)
         if self._searching and (result := self._search.go_on(round(CELLS_A_SECOND * self._period_s))) != SEARCHING:
             self._searching, self._age_s = False, 0.0
             if result != FOUND:
@@ -109,6 +107,15 @@ class Planner:
         """The robot was not let move in the last period, which so says nothing of the way."""
         self._idle_s, self._fresh_starts = max(self._idle_s - self._period_s, 0.0), FRESH_STARTS
 
+    def _begin_search(self, here: complex, goal: complex) -> None:
+        """The robot or the goal may be where the grid has a wall. The route then comes as near to each as it can."""
+        gaps, leeway = self.grid.gaps, self._berth.fits_m / self.grid.cell_m
+        near = OWN_CELL if self._tolls[gaps[int(here.imag), int(here.real)]] else leeway
+        for within in self._within, self._within + leeway:
+            if self._search.begin(gaps, self._tolls, goal, within, toward=here, near=near):
+                break
+        self._searching = True
+
     def _follow(self, here: complex) -> tuple[float, float]:
         """Drop the part of the route that is behind. Returns the length and the cost of the rest."""
         if not len(self._route):
@@ -117,23 +124,15 @@ class Planner:
             self._route[: max(len(self._route) - 1, 1)], self.grid.gaps, self._tolls, here
         )
         self._route, self._toll = self._route[nearest:], min(self._toll, cost - length)
-        strayed = abs(self._route[0] - here) * self.grid.cell_m > self._berth.aims_m[0] * 0.75
+        strayed = abs(self._route[0] - here) * self.grid.cell_m > self._berth.aims_m[0] * CLOSE_BY
         return length + abs(self._route[-1] - self._route[-2:][0]), math.inf if strayed else cost
-
-    def _near(self, here: complex) -> float:
-        """A robot may stand where the grid says that it cannot, and its route then starts a little way off."""
-        return (
-            0.75
-            if self._tolls[self.grid.gaps[int(here.imag), int(here.real)]]
-            else self._berth.fits_m / self.grid.cell_m
-        )
 
     def _notice_being_held_up(self, here_m: complex) -> None:
         self._idle_s += self._period_s * (len(self._route) > 0)
         if abs(here_m - self._anchor_m) > self._berth.aims_m[0]:
             self._anchor_m, self._idle_s = here_m, 0.0
         elif self._idle_s > BLOCKED_S:
-            self.grid.shut(kernels.ahead_on(self._route, self._berth.aims_m[0] * 0.75 / self.grid.cell_m))
+            self.grid.shut(kernels.ahead_on(self._route, self._berth.aims_m[0] * CLOSE_BY / self.grid.cell_m))
             self._idle_s = 0.0
 
     def _start_afresh(self) -> Course:
