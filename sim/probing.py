@@ -21,7 +21,7 @@ _ALIKE = {
     *("reversed", "swerved", "filtered", "discount", "range_m", "tick_s", "cruise_m_s", "gamma", "goal"),
     *("gap_m", "outward_m", "way_m", "to_goal_m", "goal_x_m"),
 }
-_NEGATED = {"turn_deg_s", "turn_change_deg_s", "y_m", "yaw_rad", "goal_y_m"}
+_NEGATED = {"turn_deg_s", "circling_deg_s", "turn_change_deg_s", "y_m", "yaw_rad", "goal_y_m"}
 
 
 def sided_terms(config: Config, terms: Terms | None) -> list[str]:

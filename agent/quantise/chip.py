@@ -24,7 +24,7 @@ from ..policy import Policy
 from .fitting import quantise
 from .integers import InputScale, IntegerNetwork
 
-RUNTIME_VERSION = 2  # Raise it when the reflex decides otherwise, so that older boards are not held to the new one.
+RUNTIME_VERSION = 3  # Raise it when the reflex decides otherwise, so that older boards are not held to the new one.
 MAX_WEIGHTS, MAX_INPUTS = 2_000_000, 4096
 SAMPLE_CARS, SAMPLE_STEPS = 256, 200
 MAX_SAMPLE_VALUES = 20_000_000  # In any one layer, so that a wide network does not fill the memory.

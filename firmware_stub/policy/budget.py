@@ -10,7 +10,7 @@ from .tables import Tables
 # The runtime's code, with the compiler's arithmetic routines, and its stack frames: the larger of an ATmega328P's
 # and a Cortex-M0's, rounded up. A test holds them to what the compilers report.
 CODE_BYTES = {False: 2700, True: 4900}
-NEARBY_CODE_BYTES = 11_100
+NEARBY_CODE_BYTES, GLANCE_CODE_BYTES = 11_300, 450
 GOAL_CODE_BYTES, GOAL_STATE_BYTES = 2400, 60
 FRAME_BYTES, CORTEX_EXTRA_BYTES = 160, 200
 AVR_WEIGHT_US = {False: 1.2, True: 15.0}
@@ -31,8 +31,8 @@ class Budget:
         code, state = CODE_BYTES[float32], 8 + 4 * sizes[-1] + level * sizes[0] + 4 * channels
         scratch = term * max(sizes[:-1]) + level * max(sizes[1:-1])
         if pilot.nearby:
-            code += NEARBY_CODE_BYTES
-            state += 52 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
+            code += NEARBY_CODE_BYTES + GLANCE_CODE_BYTES * bool(spec.guard.glance_m or spec.observation.glance)
+            state += 56 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
             scratch = max(scratch, 40 + 4 * spec.guard.points, 2 * channels + 4 * spec.observation.points)
         if pilot.guide:
             code, state = code + GOAL_CODE_BYTES, state + GOAL_STATE_BYTES

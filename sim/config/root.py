@@ -48,6 +48,7 @@ class Observation(Table, frozen=True):
     points: Annotated[int, Meta(ge=0, le=256, multiple_of=2)] = 0  # The nearest point in each of so many directions.
     motion: bool = False  # The speed and the turn, as reached and as commanded, and a running mean of the turn.
     travel: bool = False  # Running means of the velocity over the ground, which point away from where it has been.
+    glance: bool = False  # How soon the next glance is due, and the side to which it last turned.
     passed: bool = False  # The paper's 17th input: passes so far over the goal.
 
 
@@ -58,6 +59,9 @@ class Guard(Table, frozen=True):
     margin_m: Distance = 0.05  # The reflex keeps the body this far from every point.
     points: Annotated[int, Meta(ge=1, le=250)] = 64  # How many nearby points are kept,
     memory_s: Seconds = 3.0  # and for how long.
+    glance_m: Distance = 0.0  # If its beams leave gaps, a two-wheeled robot turns to sweep them after driving so far.
+    # A robot that lingers is made to drive on. For this long the policy may still choose which way.
+    leeway_s: Annotated[float, Meta(ge=0, le=60)] = 0.0
 
 
 class Goal(Table, frozen=True):

@@ -63,7 +63,8 @@ class AssistedPilot(Pilot):
         limits: Limits = None,
     ) -> None:
         require_assistable(spec, reflex)
-        spec = replace(spec, guard=replace(spec.guard, points=POINTS, memory_s=max(spec.guard.memory_s, MEMORY_S)))
+        guard = replace(spec.guard, points=POINTS, memory_s=max(spec.guard.memory_s, MEMORY_S), glance_m=0.0)
+        spec = replace(spec, guard=guard)
         super().__init__(spec, cars, min_range_m=min_range_m, reverses=False, limits=limits)
         assert self.nearby
         table, tables = self.table, self.nearby.tables

@@ -14,6 +14,8 @@ MOTION_SIGNS = (1, -1, 1, -1, -1)
 # Of the part `goal`: the direction, ahead and to the right, of a nearer and a further point to make for, the nearness
 # of the goal, and 1 if those points lie on a route. With no route, both are the goal itself.
 GOAL_SIGNS = (1, -1, 1, -1, 1, 1)
+# Of the part `glance`: how soon one is due, how far and to which side it has got, and the side of the last turn.
+GLANCE_SIGNS = (1, -1, -1)
 TRAVEL_S = (3, 12, 50)  # The part `travel` has a mean velocity, ahead and to the right, over each of these times.
 
 
@@ -48,6 +50,7 @@ def _declare(spec: Spec) -> Iterator[Part]:
     yield Part("points", 1, wanted.points, -np.arange(wanted.points) % max(wanted.points, 1))
     yield Part("motion", wanted.motion, len(MOTION_SIGNS), np.arange(len(MOTION_SIGNS)), MOTION_SIGNS, low=-1)
     yield Part("travel", wanted.travel * len(TRAVEL_S), 2, np.arange(2), (1, -1), low=-1)
+    yield Part("glance", wanted.glance, len(GLANCE_SIGNS), np.arange(len(GLANCE_SIGNS)), GLANCE_SIGNS, low=-1)
     yield Part("goal", spec.goal is not None, len(GOAL_SIGNS), np.arange(len(GOAL_SIGNS)), GOAL_SIGNS, low=-1)
     yield Part("passed", wanted.passed, 1, itself)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints, Shorts
-from .records import ECHO_AGE, MEMORY, MOVE, NO_MANOEUVRE, ROUTED, TURN
+from .records import ECHO_AGE, MEMORY, MOVE, NEVER, NO_MANOEUVRE, ROUTED, TURN
 from .spec import Spec
 from .tables import Tables
 
@@ -42,7 +42,7 @@ class Nearby:
     def restart(self, cars: Ints | slice) -> None:
         for array in self.state.values():
             array[cars] = 0
-        self.memories["manoeuvre"][cars], self._echoes[cars, ECHO_AGE] = NO_MANOEUVRE, 255
+        self.memories["manoeuvre"][cars], self._echoes[cars, ECHO_AGE] = NO_MANOEUVRE, NEVER
 
     def withhold(self) -> None:
         self.queues[:, 0] = self.memories["lingered"] = 0

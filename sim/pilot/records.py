@@ -53,9 +53,10 @@ RULES = record(
     int32="""gain range_mm min_mm refresh horizon life focus merge link spread arc doubt doubt_clear dizzy trusting
              delay blend accel turn_accel bicycle pivot coast top top_turn
              round half_length half_width margin stray edge firm look fastest sees_behind
-             actions manoeuvres creep way way_out leash patience despair trail_most
+             actions manoeuvres creep way way_out leash patience leeway despair trail_most glance sweep bend
              stall_time stall_way drift noise_mm settle_mm keeps_points
-             depth per_depth sectors points_at has_motion motion_at has_travel travel_at has_goal goal_at goal_mm"""
+             depth per_depth sectors points_at has_motion motion_at has_travel travel_at has_glance glance_at
+             has_goal goal_at goal_mm"""
 )
 
 # A sensor: where it sits, where the middle and the edges of its beam point, and its neighbours.
@@ -67,7 +68,7 @@ MOVE = record(int16="forward turn")
 # What a robot remembers, beside its points, its sensors' last echoes and the commands on their way.
 MEMORY = record(
     int16="""forward turn mean_turn phase anchor_x anchor_y lingered trail side manoeuvre tried
-             scanned digest repeats still_for still_way still_turn fault"""
+             unswept swung last_side scanned digest repeats still_for still_way still_turn fault"""
 )
 
 X, Y, LIFE = range(3)  # Rows of a robot's points.
@@ -76,4 +77,5 @@ LEFT_MM, ROUTED = 4, 5  # In an aim, after X and Y of the nearer and the further
 AIM_MM = 30_000  # A point further off than this is drawn in along its bearing.
 ECHO_MM, ECHO_AGE, STEADY_MM, STRAYED = range(4)  # Rows of what it keeps for each channel.
 UNKNOWN = -1  # In place of a reading.
+NEVER = 255  # The age of an echo that is long gone.
 NO_MANOEUVRE = -1

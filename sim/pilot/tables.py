@@ -25,10 +25,10 @@ DIZZY_DEG = 270  # Turning this far ages a point by a whole life.
 VIEW_M, VIEW_S = 0.8, 1.2  # The input `points` shows this far beyond the body, or this long at the top speed.
 LOOK_S = 0.4  # An action that cannot be held this long gives way to one that can.
 WAY_M, WAY_OUT_M = 0.2, 0.55  # A manoeuvre ends when the way ahead is clear this far: as a rule, and in an escape.
-SPARSE_WAY_OUT_M = 0.3  # After a turn on the spot, the edges of sparse beams leave no longer way that looks clear.
 CREEP_M_S = 0.15
 LEASH_M, PATIENCE_S = 0.55, 4.0  # A robot that has not gone this far in this time is made to move on.
 DESPAIR = 1.75  # After this many times as long, it makes do with less room. Sparse beams do so at once.
+SWEEP_SPARE_DEG, SWEEP_MOST_DEG = 9, 60  # A glance turns this much further than the gap between two beams.
 TRAIL_M = 0.5
 STALL_M, STALL_S = 0.22, 1.8  # The readings must answer to this much driving.
 DRIFT_RAD_S = 0.4
@@ -65,13 +65,13 @@ class Tables(NamedTuple):
             "keeps_points": reflex or sectors > 0,
             "has_motion": spec.observation.motion,
             "has_travel": spec.observation.travel,
+            "has_glance": spec.observation.glance,
             "has_goal": spec.goal is not None,
             "goal_mm": min(round(1500 * robot.view_m), AIM_MM),
         }
-        own |= {f"{name}_at": places[name].start for name in ("points", "motion", "travel", "goal")}
-        for name, value in (robot.sensing() | robot.motors() | robot.clearances() | own).items():
+        own |= {f"{name}_at": places[name].start for name in ("points", "motion", "travel", "glance", "goal")}
+        for name, value in (robot.sensing() | robot.motors() | robot.clearances() | robot.glances() | own).items():
             rules[name] = round(value)
-        rules["despair"] = np.minimum((1 if robot.sparse else DESPAIR) * rules["patience"], NO_LIMIT)
         edges = _directions((np.arange(sectors // 2) + 0.5) * math.tau / max(sectors, 1))
         tail = np.concatenate([[robot.creep], manoeuvres]).astype(np.int16)
         labels = [
@@ -126,7 +126,8 @@ class _Robot:
         self.unit_m = 0.256 / self.gain
         angles = np.sort(np.mod(spec.sensors.angles_deg, 360))
         apart_deg = float(np.median(np.diff(angles, append=angles[0] + 360)))
-        self.sparse = WIDE_DEG <= spec.sensors.beam_deg < apart_deg - 0.5
+        self.gap_deg = apart_deg - spec.sensors.beam_deg
+        self.sparse = spec.sensors.beam_deg >= WIDE_DEG and self.gap_deg > 0.5
         self.step = self.period_s / self.unit_m  # Units a period, for each metre a second.
 
     def periods(self, seconds: float, most: int = 250) -> int:
@@ -189,7 +190,10 @@ class _Robot:
         lengths = {"half_width": vehicle.size_m[0] / 2, "half_length": vehicle.size_m[1] / 2, "margin": margin_m}
         lengths |= {"edge": self.to_edge_m().min(), "leash": LEASH_M, "trail_most": TRAIL_M, "stall_way": STALL_M}
         circle_m = 1 / vehicle.turn_rad_s(1) if isinstance(vehicle, Bicycle) else 0
+        # After a turn on the spot, the edges of sparse beams leave no long way that looks clear.
+        way_out_m = WAY_M if self.sparse and vehicle.round else WAY_OUT_M
         patience_s = PATIENCE_S * (GOAL_PATIENCE if self.spec.goal else 1)
+        patience = self.periods(max(patience_s, 2 * LEASH_M / self.top_m_s), 4000)
         behind = [abs(angle % 360 - 180) < 50 for angle in sensors.angles_deg]
         return {name: min(metres / self.unit_m, EXTENT) for name, metres in lengths.items()} | {
             "round": vehicle.round,
@@ -199,12 +203,24 @@ class _Robot:
             "fastest": self.moves(np.array([[1000 * max(stoppable, default=self.creep_m_s), 0, 0]]))["forward"][0] + 1,
             "sees_behind": sum(behind) >= 3,
             "way": self.periods((WAY_M + circle_m) / self.creep_m_s),
-            "way_out": self.periods(
-                ((SPARSE_WAY_OUT_M if self.sparse and vehicle.round else WAY_OUT_M) + 3 * circle_m) / self.creep_m_s
-            ),
+            "way_out": self.periods((way_out_m + 3 * circle_m) / self.creep_m_s),
             "drift": min(DRIFT_RAD_S, self.top_rad_s / 3) * self.period_s * TURN / math.tau / 4,
             "stall_time": self.periods(STALL_S + 2 * sensors.refresh_s, 4000),
-            "patience": self.periods(max(patience_s, 2 * LEASH_M / self.top_m_s), 4000),
+            "patience": patience,
+            "leeway": patience + self.periods(self.spec.guard.leeway_s, 4000),
+            "despair": patience if self.sparse else int(DESPAIR * patience),
+        }
+
+    def glances(self) -> dict[str, float]:
+        vehicle, wanted_m = self.vehicle, self.spec.guard.glance_m
+        if not (wanted_m and self.sparse and isinstance(vehicle, Differential)):
+            return {"sweep": 1}
+        # The sharpest turn must sweep much faster than the wheels may undo, or a glance would never end.
+        bend_per_m = min(bounds(vehicle.imbalance_share)[1] / vehicle.track_m, self.top_rad_s / self.top_m_s / 4)
+        return {
+            "glance": np.clip(wanted_m / self.unit_m, 1, NO_LIMIT // 2),
+            "sweep": min(self.gap_deg + SWEEP_SPARE_DEG, SWEEP_MOST_DEG) / 360 * TURN,
+            "bend": min(256 * bend_per_m * self.unit_m * TURN / math.tau, NO_LIMIT),
         }
 
     def bend_per_m(self) -> float:

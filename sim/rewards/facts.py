@@ -35,6 +35,7 @@ class State:
     passes: Floats  # Passes so far.
     speed_m_s: Floats  # Forward, over the ground.
     turn_deg_s: Floats  # Clockwise.
+    circling_deg_s: Floats  # A running mean of that, over the last 1.6 s or so.
     hits: Floats  # How many sensors have something in range.
     nearest_m: Floats  # The shortest ray, free of noise and faults; `range_m` if none hits.
     gap_m: Floats  # From a steering vehicle's side to the nearest thing, whether or not a sensor sees it.

@@ -89,6 +89,12 @@ def turning(facts: Facts) -> Array:
 
 
 @_term
+def circling(facts: Facts) -> Array:
+    """1 while it keeps turning one way at 90 degrees a second. It is a square, so a short turn costs little."""
+    return np.square(facts.circling_deg_s / 90) * facts.alive
+
+
+@_term
 def reversal(facts: Facts) -> Array:
     """1 while an action undoes the one before it."""
     return facts.reversed * facts.alive

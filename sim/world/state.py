@@ -17,6 +17,7 @@ TOUCH_M = 1e-7
 STUCK_M, STUCK_S = 0.3, 20  # A steering vehicle that stays this near one spot for this long is stuck.
 AT_REST_M_S = 0.02
 BEHIND_S = 12.0  # The time over which a car's place is averaged, to say where it has come from.
+CIRCLING_S = 1.6  # The time over which its turn is averaged.
 TURNED_BACK = -0.8  # The cosine of a heading so far round that the reflex seldom leaves a robot in it.
 
 
@@ -42,7 +43,8 @@ WORLD = record(
 
 # The settings that may be drawn anew for each episode come last, under their names in the config.
 CAR = record(
-    float64="x y heading sin cos forward sideways turn steer odometer left_gain right_gain behind_x behind_y",
+    float64="""x y heading sin cos forward sideways turn steer odometer left_gain right_gain
+               behind_x behind_y mean_turn""",
     uint64="stream",
     int64="seed",
     int32="fresh outcome tick step passed stretch plan stuck",
@@ -64,9 +66,9 @@ FLYING = np.dtype(
 # Rows of the facts, which are (fact, tick, car). Reward terms see the pose only in ROS's frame.
 FACTS = (
     *("happened", "crashed", "passed", "passes", "progress_m", "outward_m", "speed_m_s", "turn_deg_s"),
-    *("hits", "nearest_m", "gap_m", "way_m", "_x", "_y", "_heading"),
+    *("hits", "nearest_m", "gap_m", "way_m", "circling_deg_s", "_x", "_y", "_heading"),
 )
-HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, OUTWARD, SPEED, TURN, HITS, NEAREST, GAP, WAY, POSE, *_ = range(len(FACTS))
+HAPPENED, CRASHED, PASSED, PASSES, PROGRESS, OUTWARD, SPEED, TURN, HITS, NEAREST, GAP, WAY, CIRCLING, POSE = range(14)
 
 # Rows of the lanes, which are (lane, car): copies of what the ray loops need, laid out so that they vectorise.
 LANES = 10

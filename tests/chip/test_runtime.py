@@ -21,7 +21,7 @@ FAULTS = {
     "sensors.dead_s": 1.0,
     "sensors.stuck_share": [0.0, 0.05],
 }
-EVERY_PART = {"observation.points": 12, "observation.motion": True, "observation.travel": True}
+EVERY_PART = {"observation.points": 12} | {f"observation.{name}": True for name in ("motion", "travel", "glance")}
 TABLE = [[1, 0], [0.5, -1], [0.5, 1], [-0.5, 0], [0, -1], [0, 1], [0, 0]]
 ODD_SHAPES = [
     ("classic", {"sensors.count": 1, "guard.hold_s": 0, "guard.near_m": 0}, [1]),
@@ -37,6 +37,7 @@ ODD_SHAPES = [
     ),
     ("rover-sonar", EVERY_PART | {"vehicle.actions": TABLE, "vehicle.lag_s": 0.3, "sensors.delay_s": 0.2}, [16]),
     ("rover", EVERY_PART | {"vehicle.width_m": 0.2, "vehicle.length_m": 0.3, "sensors.angles_deg": [0, 40, -40]}, [8]),
+    ("home", {"guard.leeway_s": 2}, [24]),
     ("car", EVERY_PART | {"observation.frames": 0, "guard.points": 7, "vehicle.actions": TABLE[:4]}, [8]),
 ]
 
@@ -131,6 +132,7 @@ def test_the_runtime_knows_every_part_of_an_observation():
         "points",
         "motion",
         "travel",
+        "glance",
         "passed",
     }
 

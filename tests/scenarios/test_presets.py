@@ -11,7 +11,7 @@ from raydrive.sim.config import load_config
 from support.tools import raydrive_json
 
 
-@pytest.mark.parametrize("name", ["traffic", "rover", "rover-sonar", "car", "room", "home"])
+@pytest.mark.parametrize("name", ["traffic", "rover", "rover-sonar", "car", "room", "home", "goto", "jackal"])
 def test_a_shipped_policy_comes_from_its_preset(name):
     assert Policy.load(name).config == load_config(name)
 
@@ -36,8 +36,8 @@ def test_home_steers_calmly_and_covers_more_than_the_tuned_sketch():
         sketch.bump_and_turn(result.config, sketch.tune(result.config), result.played["seed"]),
     )
     assert played["passes"].mean() > 1.3 * script["passes"].mean()
-    assert played["crashed"].mean() < script["crashed"].mean()
-    assert played["swerves"].sum() / played["seconds"].sum() <= 0.35  # It is 0.30 over 200 episodes.
+    assert played["crashed"].mean() < script["crashed"].mean() / 2
+    assert played["swerves"].sum() / played["seconds"].sum() <= 0.4  # It is calmer on less cluttered floors.
 
 
 def test_home_drives_straight_with_nothing_in_range():

@@ -39,7 +39,7 @@ def test_the_vector_environment_matches_gymnasiums_own_batching_across_restarts(
         actions = native.action_space.sample()
         (obs, reward, *rest), (their_obs, their_reward, *theirs) = native.step(actions), reference.step(actions)
         assert data_equivalence((obs, *rest), (their_obs, *theirs), exact=True)
-        np.testing.assert_allclose(reward, their_reward, rtol=1e-6)
+        np.testing.assert_allclose(reward, their_reward, rtol=1e-6, atol=1e-8)  # Terms may nearly cancel.
         ends += (done := rest[0] | rest[1]).sum()
         if mode == AutoresetMode.DISABLED and done.any():
             with pytest.raises(InputError, match="reset_mask"):

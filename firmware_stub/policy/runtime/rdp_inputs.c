@@ -1,4 +1,4 @@
-/* The network's inputs `points`, `motion`, `travel` and `goal`. */
+/* The network's inputs `points`, `motion`, `travel`, `glance` and `goal`. */
 #include "rdp_nearby.h"
 
 #if RDP_STEERS
@@ -85,6 +85,14 @@ static void average_travel(rdp_nearby *nearby, rdp_step moved, rdp_level *travel
 }
 #endif
 
+#if RDP_HAS_GLANCE
+static void show_glance(const rdp_nearby *nearby, rdp_level *glance) {
+    glance[0] = SIGNED_LEVEL(share(nearby->unswept, rdp_most(RDP_GLANCE, 1)));
+    glance[1] = SIGNED_LEVEL(share(nearby->swung, RDP_SWEEP));
+    glance[2] = SIGNED_LEVEL(SIGNED_FULL * nearby->last_side);
+}
+#endif
+
 #if RDP_HAS_GOAL
 uint16_t rdp_length_of(int16_t x, int16_t y) { return root((uint32_t)rdp_square(x) + (uint32_t)rdp_square(y)); }
 
@@ -110,6 +118,9 @@ void rdp_fill_inputs(rdp_nearby *nearby, rdp_step moved, rdp_level *inputs) {
 #endif
 #if RDP_HAS_TRAVEL
     average_travel(nearby, moved, inputs + RDP_TRAVEL_AT);
+#endif
+#if RDP_HAS_GLANCE
+    show_glance(nearby, inputs + RDP_GLANCE_AT);
 #endif
 }
 #endif

@@ -44,6 +44,10 @@ void rdp_advance(rdp_pose *pose, rdp_move motors);
 rdp_beam rdp_beam_of(uint16_t channel);
 rdp_move rdp_move_of(uint16_t row);
 
+/* rdp_glances.c */
+void rdp_note_glance(rdp_nearby *nearby);
+bool rdp_puts_off_glance(const rdp_nearby *nearby, rdp_move move);
+
 /* `readings_mm` lie between the minimum and the range, or are RDP_UNKNOWN. */
 void rdp_move_points(rdp_nearby *nearby, rdp_step moved);
 void rdp_check_motion(rdp_nearby *nearby, const uint16_t *readings_mm);

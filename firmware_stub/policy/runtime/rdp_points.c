@@ -105,8 +105,10 @@ static void add_return(rdp_nearby *nearby, const rdp_beam *beam, uint16_t channe
     if (!borne_out) return;
     remember(nearby, beam, distance, beam->cos, beam->sin, RDP_LIFE);
     if ((int32_t)distance * RDP_ARC >> 8 <= RDP_MERGE) return;
-    remember(nearby, beam, distance, beam->left_cos, beam->left_sin, RDP_LIFE);
-    remember(nearby, beam, distance, beam->right_cos, beam->right_sin, RDP_LIFE);
+    const bool hemmed_in = nearby->lingered > RDP_DESPAIR && distance <= RDP_DEPTH >> 1;
+    const int16_t foremost = hemmed_in ? beam->cos : INT16_MAX;
+    if (beam->left_cos <= foremost) remember(nearby, beam, distance, beam->left_cos, beam->left_sin, RDP_LIFE);
+    if (beam->right_cos <= foremost) remember(nearby, beam, distance, beam->right_cos, beam->right_sin, RDP_LIFE);
 }
 
 static bool is_held(const rdp_echo *echo, uint16_t reading_mm) {
@@ -126,8 +128,7 @@ void rdp_take_scan(rdp_nearby *nearby, const uint16_t *readings_mm, uint16_t min
         if (reading_mm == RDP_UNKNOWN || reading_mm <= min_mm || (clear ? nearby->phase : is_held(echo, reading_mm)))
             continue;
         const int16_t distance = (int16_t)rdp_least(rdp_length(reading_mm), 2 * RDP_HORIZON);
-        const bool hemmed_in = RDP_TRUSTING && nearby->lingered > RDP_DESPAIR;
-        const int16_t doubt = hemmed_in ? RDP_LIFE : clear ? RDP_DOUBT_CLEAR : RDP_DOUBT;
+        const int16_t doubt = clear ? RDP_DOUBT_CLEAR : RDP_DOUBT;
         see_through(nearby, channel, (int16_t)(distance - RDP_MERGE - (distance >> 4)), doubt);
     }
     for (uint16_t channel = 0; channel < RDP_CHANNELS; channel++) {

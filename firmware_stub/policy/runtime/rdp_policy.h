@@ -67,9 +67,10 @@ typedef struct {
     rdp_move queue[RDP_DELAY + 1], motors; /* The commands on their way, newest first, and what has come of them. */
     int16_t means[RDP_SPANS][2], mean_turn;
     int16_t anchor_x, anchor_y, lingered, trail, tried;
+    int16_t unswept, swung;
     int16_t repeats, still_for, still_way, still_turn;
     uint16_t digest;
-    int8_t side, manoeuvre;
+    int8_t side, manoeuvre, last_side;
     uint8_t phase;
     uint8_t fault; /* Unless it is RDP_SOUND, every decision is a stop. */
     bool scanned;

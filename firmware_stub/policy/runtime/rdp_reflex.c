@@ -87,12 +87,15 @@ static int16_t next_best(const rdp_score *scores, int16_t after) {
     return best;
 }
 
-static int16_t steer(const scene *seen, int8_t side, uint16_t first, const rdp_score *scores) {
+static int16_t steer(const rdp_nearby *nearby, const scene *seen, uint16_t first, const rdp_score *scores) {
     for (uint8_t patient = 0; patient < 2; patient++) {
         for (int16_t action = next_best(scores, NONE); action != NONE; action = next_best(scores, action)) {
             const rdp_move move = rdp_move_of((uint16_t)(first + action));
-            const bool rocks = (move.forward == 0 && move.turn * side < 0) || (move.forward <= 0 && !scores);
-            if (!rocks && is_safe(seen, move, patient ? RDP_FIRM : RDP_LOOK)) return action;
+            const int16_t hold = patient ? RDP_FIRM : RDP_LOOK;
+            if (move.forward == 0 && move.turn * nearby->side < 0) continue;
+            if (move.forward <= 0 && nearby->lingered > RDP_PATIENCE) continue;
+            if (RDP_GLANCE && hold == RDP_LOOK && rdp_puts_off_glance(nearby, move)) continue;
+            if (is_safe(seen, move, hold)) return action;
         }
     }
     return NONE;
@@ -154,7 +157,7 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
         }
         nearby->manoeuvre = NONE;
     }
-    const int16_t action = steer(&seen, nearby->side, first, escaping ? 0 : scores);
+    const int16_t action = steer(nearby, &seen, first, nearby->lingered > RDP_LEEWAY ? 0 : scores);
     const rdp_move move = rdp_move_of((uint16_t)(first + (action == NONE ? RDP_STOP : action)));
     if (action == NONE) {
         if (RDP_MANOEUVRES) {

@@ -1,4 +1,4 @@
-"""Taking a scan, and making from it the network's inputs `points`, `motion`, `travel` and `goal`."""
+"""Taking a scan, and making from it the network's inputs `points`, `motion`, `travel`, `glance` and `goal`."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array, Floats, Record
 from ...jit import inline
 from ..records import FULL, LEFT_MM, LIFE, MEASURED, ROUTED, SIGNED_FULL, UNKNOWN, YAW, X, Y
-from . import plausibility
+from . import glances, plausibility
 from .geometry import advance, along, aside, cosine, follow, sine, yaw_of
 from .points import move, take_scan
 
@@ -76,6 +76,12 @@ def _average_travel(rules: Record, forward: int, yaw: int, spans: Array, means: 
 
 
 @inline
+def _show_glance(rules: Record, memory: Record, glance: Floats) -> None:
+    glance[0] = _share(memory.unswept, max(rules.glance, 1)) / SIGNED_FULL
+    glance[1], glance[2] = _share(memory.swung, rules.sweep) / SIGNED_FULL, memory.last_side
+
+
+@inline
 def _show_goal(rules: Record, aim: Array, goal: Floats) -> None:
     for k in range(0, LEFT_MM, 2):
         length = max(int(math.sqrt(aim[k + X] * aim[k + X] + aim[k + Y] * aim[k + Y])), 1)
@@ -116,11 +122,14 @@ def observe(
         plausibility.check(rules, beams, memory, readings_mm, echoes[car])
         if rules.keeps_points:
             take_scan(rules, beams, memory, readings_mm, echoes[car], points[car])
+        glances.note(rules, memory, queues[car, 0], echoes[car])
         if rules.sectors:
             _pool(rules, edges, points[car], scratch[1], obs[car, rules.points_at :])
         if rules.has_motion:
             _sense_motion(rules, memory, x, yaw, queues[car, 0], obs[car, rules.motion_at :])
         if rules.has_travel:
             _average_travel(rules, x, yaw, spans, means[car], obs[car, rules.travel_at :])
+        if rules.has_glance:
+            _show_glance(rules, memory, obs[car, rules.glance_at :])
         if rules.has_goal:
             _show_goal(rules, aims[car], obs[car, rules.goal_at :])

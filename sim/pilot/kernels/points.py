@@ -2,10 +2,9 @@
 
 from ...arrays import Array, Record
 from ...jit import inline, part
-from ..records import ECHO_AGE, ECHO_MM, LIFE, UNKNOWN, X, Y
+from ..records import ECHO_AGE, ECHO_MM, LIFE, NEVER, UNKNOWN, X, Y
 from .geometry import along, aside, cosine, i32, sine
 
-_NEVER = 255
 _UNUSED = 2**30
 
 
@@ -84,16 +83,15 @@ def _agrees(rules: Record, echoes: Array, channel: int, distance: int) -> bool:
 
 @inline
 def _add_return(
-    rules: Record, beam: Record, channel: int, distance: int, first: bool, echoes: Array, points: Array
+    rules: Record, memory: Record, beam: Record, channel: int, distance: int, echoes: Array, points: Array
 ) -> None:
     """A lone return may be a spike. It counts once an earlier one, a neighbour's or a point bears it out.
 
     Wide beams with gaps between them may catch a thin leg only once, so they are trusted at once.
     """
     x, y = beam.x + along(distance, 0, beam.cos, 0), beam.y + along(distance, 0, beam.sin, 0)
-    borne_out = (
-        first or rules.trusting or _agrees(rules, echoes, channel, distance) or _nearest(x, y, points)[1] <= rules.link
-    )
+    borne_out = not memory.scanned or rules.trusting or _agrees(rules, echoes, channel, distance)
+    borne_out = borne_out or _nearest(x, y, points)[1] <= rules.link
     for neighbour in beam.before, beam.after:
         borne_out = borne_out or _agrees(rules, echoes, neighbour, distance)
     if not borne_out:
@@ -101,10 +99,12 @@ def _add_return(
     _remember(rules, x, y, rules.life, points)
     # The thing may be anywhere across a wide beam. Later readings see through the places where it is not.
     if distance * rules.arc >> 8 > rules.merge:
+        # In an aisle, the walls' echoes would hem the robot in with points on the forward edges of its side beams.
+        hemmed_in = memory.lingered > rules.despair and distance <= rules.depth >> 1
         for cos, sin in (beam.left_cos, beam.left_sin), (beam.right_cos, beam.right_sin):
-            _remember(
-                rules, beam.x + along(distance, 0, cos, 0), beam.y + along(distance, 0, sin, 0), rules.life, points
-            )
+            if not (hemmed_in and cos > beam.cos):
+                x, y = beam.x + along(distance, 0, cos, 0), beam.y + along(distance, 0, sin, 0)
+                _remember(rules, x, y, rules.life, points)
 
 
 @inline
@@ -117,7 +117,7 @@ def _is_held(rules: Record, echoes: Array, channel: int, reading_mm: int) -> boo
 def take_scan(rules: Record, beams: Array, memory: Record, readings_mm: Array, echoes: Array, points: Array) -> None:
     memory.phase = (memory.phase + 1) % rules.refresh
     for channel in range(len(beams)):
-        echoes[ECHO_AGE, channel] = min(echoes[ECHO_AGE, channel] + 1, _NEVER)
+        echoes[ECHO_AGE, channel] = min(echoes[ECHO_AGE, channel] + 1, NEVER)
     if memory.repeats:  # It says nothing new, so the points go on by the commands alone.
         return
     for channel in range(len(beams)):
@@ -127,8 +127,6 @@ def take_scan(rules: Record, beams: Array, memory: Record, readings_mm: Array, e
             distance = min(reading_mm * rules.gain >> 8, 2 * rules.horizon)
             # No echo is weak evidence: sound glances off a wall, and light is lost on black.
             doubt = rules.doubt_clear if clear else rules.doubt
-            if rules.trusting and memory.lingered > rules.despair:  # It may be hemmed in by points that are not there.
-                doubt = rules.life
             _see_through(rules, beams[channel], distance - rules.merge - (distance >> 4), doubt, points)
     for channel in range(len(beams)):
         beam, reading_mm = beams[channel], readings_mm[channel]
@@ -139,6 +137,6 @@ def take_scan(rules: Record, beams: Array, memory: Record, readings_mm: Array, e
             x, y = beam.x + along(beam.touch, 0, beam.cos, 0), beam.y + along(beam.touch, 0, beam.sin, 0)
             _remember(rules, x, y, rules.refresh + 1, points)
         elif distance <= 2 * rules.horizon:
-            _add_return(rules, beam, channel, distance, not memory.scanned, echoes, points)
+            _add_return(rules, memory, beam, channel, distance, echoes, points)
         echoes[ECHO_MM, channel], echoes[ECHO_AGE, channel] = reading_mm, 0
     memory.scanned = True

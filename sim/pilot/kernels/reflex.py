@@ -7,6 +7,7 @@ leftward and rightward. `near` is the points in the frame that the commands stil
 from ...arrays import Array, Bools, Floats, Ints, Record
 from ...jit import inline, part
 from ..records import BACKING, ESCAPING, FOLLOWED, HALTED, LIFE, NO_MANOEUVRE, STEERED, TURN, TURNING, X, Y
+from . import glances
 from .geometry import advance, along, aside, cosine, follow, sine, yaw_of
 
 _GAP = LIFE  # In `near`, this row holds each point's gap at the start.
@@ -104,7 +105,8 @@ def _steer(
             move = moves[action]
             rocks = move.forward == 0 and move.turn * memory.side < 0
             rocks |= move.forward <= 0 and memory.lingered > rules.patience
-            if not rocks and _is_safe(rules, memory, near, start, move, hold):
+            blinkered = hold == rules.look and glances.puts_off(rules, memory, move)
+            if not (rocks or blinkered) and _is_safe(rules, memory, near, start, move, hold):
                 return action
             action = _next_best(scores, action)
     return _NONE
@@ -162,7 +164,7 @@ def _decide(
                 return first + rules.actions, HALTED
             return row, BACKING if moves[row].forward < 0 else TURNING
         memory.manoeuvre = NO_MANOEUVRE
-    action = _steer(rules, memory, near, start, moves[first:], onward if escaping else scores)
+    action = _steer(rules, memory, near, start, moves[first:], onward if memory.lingered > rules.leeway else scores)
     if action == _NONE:
         if rules.manoeuvres:
             memory.manoeuvre, memory.tried = 0, memory.tried if escaping else 0

@@ -6,6 +6,8 @@ from ...arrays import Array, Floats, Record, Shorts
 from ...jit import inline, part
 from ..state import (
     BEHIND_S,
+    CIRCLING,
+    CIRCLING_S,
     CRASHED,
     DRIVING,
     GAP,
@@ -37,7 +39,7 @@ def _begin(world: Record, car: Record, obstacles: Array, visited: Array) -> None
         car.x, car.y, car.heading = world.start_x, world.start_y, 0.0
     car.sin, car.cos = math.sin(car.heading), math.cos(car.heading)
     car.behind_x, car.behind_y = car.x, car.y
-    car.forward = car.sideways = car.turn = car.steer = car.odometer = 0.0
+    car.forward = car.sideways = car.turn = car.steer = car.odometer = car.mean_turn = 0.0
     car.tick = car.step = car.passed = car.stuck = 0
     car.outcome = DRIVING
     car.stream = chance.key(car.seed, chance.COURSE, 0)
@@ -126,6 +128,8 @@ def _drive(
             _note_place(world, car, places[i])
         if world.vehicle != SLIDER:
             facts[OUTWARD, t, i] = _outward(world, car, x, y) if happens else 0.0
+            car.mean_turn += happens * min(world.tick_s / CIRCLING_S, 1.0) * (car.turn - car.mean_turn)
+            facts[CIRCLING, t, i] = math.degrees(car.mean_turn)
             facts[GAP, t, i] = gap(world, car, obstacles[i], plans)
         facts[HAPPENED, t, i], facts[CRASHED, t, i] = happens, crashed
         facts[PASSED, t, i], facts[PASSES, t, i] = car.passed - passed, car.passed
