@@ -51,7 +51,7 @@ class Network:
 
     def q_values(self, obs: Floats, outputs: Layers | None = None) -> Floats:
         """(rows, inputs) in, (rows, actions) out. Each layer's output is left in `outputs`."""
-        outputs = outputs or self.buffers(len(obs))
+        outputs = outputs or tuple(np.empty((len(obs), size), np.float32) for size in self.sizes[1:])
         for (weights, bias), output in zip(self.layers, outputs, strict=True):
             obs = obs.dot(weights, output)
             _add_bias(output, bias, NO_FLOOR if output is outputs[-1] else ZERO)

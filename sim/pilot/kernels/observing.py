@@ -8,7 +8,7 @@ from ...arrays import Array, Floats, Record
 from ...jit import inline
 from ..records import FULL, LEFT_MM, LIFE, MEASURED, ROUTED, SIGNED_FULL, UNKNOWN, YAW, X, Y
 from . import glances, plausibility
-from .geometry import advance, along, aside, cosine, follow, sine, yaw_of
+from .geometry import advance, along, aside, cosine, follow, i32, sine, yaw_of
 from .points import move, take_scan
 
 
@@ -26,32 +26,26 @@ def _share(value: int, top: int) -> int:
 
 
 @inline
-def _sector(x: int, y: int, edges: Array, sectors: int) -> int:
-    """Sector 0 is centred on straight ahead. `edges` are the cosines and sines of those between, on the right."""
-    low, high = 0, len(edges)
-    while low < high:
-        middle = low + high >> 1
-        if abs(y) * edges[middle, 0] > x * edges[middle, 1]:
-            low = middle + 1
-        else:
-            high = middle
-    return low if y >= 0 or low == 0 else sectors - low
+def _pool(rules: Record, edges: Array, points: Array, scratch: Array, pooled: Floats) -> None:
+    """For each direction, the square of the nearest point's closeness to the body's inner circle.
 
-
-@inline
-def _pool(rules: Record, edges: Array, points: Array, levels: Array, pooled: Floats) -> None:
-    """For each direction, the square of the nearest point's closeness to the body's inner circle."""
-    rim = min(rules.half_length, rules.half_width) + rules.depth
-    for sector in range(rules.sectors):
+    Sector 0 is centred on straight ahead. `edges` are the cosines and sines of those between, on the right.
+    """
+    closenesses, levels, beyond = scratch[0], scratch[1], scratch[2]
+    rim, per_depth, sectors = min(rules.half_length, rules.half_width) + rules.depth, rules.per_depth, rules.sectors
+    for k in range(points.shape[1]):
+        distance = i32(math.sqrt(i32(i32(points[X, k] * points[X, k]) + i32(points[Y, k] * points[Y, k]))))
+        closenesses[k], beyond[k] = min(max(rim - distance, 0) * per_depth >> 16, FULL) * (points[LIFE, k] > 0), 0
+    for cos, sin in edges:  # Trying every edge vectorises, and so is quicker than a search.
+        for k in range(points.shape[1]):
+            beyond[k] += i32(i32(abs(points[Y, k])) * cos) > i32(points[X, k] * sin)
+    for sector in range(sectors):
         levels[sector] = 0
     for k in range(points.shape[1]):
-        if points[LIFE, k]:
-            x, y = points[X, k], points[Y, k]
-            closeness = min(max(rim - int(math.sqrt(x * x + y * y)), 0) * rules.per_depth >> 16, FULL)
-            sector = _sector(x, y, edges, rules.sectors)
-            levels[sector] = max(levels[sector], closeness * closeness + FULL >> 8)
-    for sector in range(rules.sectors):
-        pooled[sector] = levels[sector] / FULL
+        sector = np.uint32(sectors - beyond[k] if (points[Y, k] < 0) & (beyond[k] > 0) else beyond[k])
+        levels[sector] = max(levels[sector], closenesses[k])
+    for sector in range(sectors):
+        pooled[sector] = (levels[sector] * levels[sector] + FULL >> 8) / FULL
 
 
 @inline
@@ -124,7 +118,7 @@ def observe(
             take_scan(rules, beams, memory, readings_mm, echoes[car], points[car])
         glances.note(rules, memory, queues[car, 0], echoes[car])
         if rules.sectors:
-            _pool(rules, edges, points[car], scratch[1], obs[car, rules.points_at :])
+            _pool(rules, edges, points[car], scratch, obs[car, rules.points_at :])
         if rules.has_motion:
             _sense_motion(rules, memory, x, yaw, queues[car, 0], obs[car, rules.motion_at :])
         if rules.has_travel:

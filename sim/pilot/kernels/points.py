@@ -15,9 +15,9 @@ def move(rules: Record, memory: Record, x: int, y: int, yaw: int, points: Array)
     # Turns are known least well, so they age the points. Nothing is forgotten while no fresh scan could bring it back.
     ageing = 1 + (abs(yaw) * rules.dizzy + 2048 >> 12) if memory.repeats < rules.refresh else 0
     for k in range(points.shape[1]):
-        ahead, right, life = points[X, k] - x, points[Y, k] - y, points[LIFE, k]
+        ahead, right, life = i32(points[X, k] - x), i32(points[Y, k] - y), i32(points[LIFE, k])
         ahead, right = along(ahead, right, cos, sin), aside(ahead, right, cos, sin)
-        kept = (life > ageing) & (abs(ahead) <= horizon) & (abs(right) <= horizon)
+        kept = (life > i32(ageing)) & (i32(abs(ahead)) <= horizon) & (i32(abs(right)) <= horizon)
         points[X, k], points[Y, k], points[LIFE, k] = ahead * kept, right * kept, (life - ageing) * kept
     ahead, right = memory.anchor_x - x, memory.anchor_y - y
     memory.anchor_x, memory.anchor_y = along(ahead, right, cos, sin), aside(ahead, right, cos, sin)

@@ -8,10 +8,11 @@ from ...arrays import Array, Bools, Floats, Ints, Record
 from ...jit import inline, part
 from ..records import BACKING, ESCAPING, FOLLOWED, HALTED, LIFE, NO_MANOEUVRE, STEERED, TURN, TURNING, X, Y
 from . import glances
-from .geometry import advance, along, aside, cosine, follow, sine, yaw_of
+from .geometry import advance, along, aside, cosine, follow, i32, sine, yaw_of
 
 _GAP = LIFE  # In `near`, this row holds each point's gap at the start.
 _NONE = -1
+_UNUSED = -(2**30)  # As a gap, nothing can come nearer than this. Every point is tried, so that the loops vectorise.
 
 
 @inline
@@ -27,13 +28,11 @@ def _gather(rules: Record, memory: Record, queue: Array, points: Array, near: Ar
     for age in range(rules.delay - 1, -1, -1):
         forward, turn = follow(rules, forward, turn, queue[age])
         x, y, heading = advance(rules, x, y, heading, forward, turn)
-    cos, sin, count = cosine(heading), sine(heading), 0
-    for k in range(points.shape[1]):
-        if points[LIFE, k]:
-            near[X, count] = along(points[X, k] - x, points[Y, k] - y, cos, sin)
-            near[Y, count] = aside(points[X, k] - x, points[Y, k] - y, cos, sin)
-            near[_GAP, count] = _gap(rules, near[X, count], near[Y, count])
-            count += 1
+    cos, sin, count = cosine(heading), sine(heading), points.shape[1]
+    for k in range(count):
+        ahead, right = points[X, k] - x, points[Y, k] - y
+        ahead, right, live = along(ahead, right, cos, sin), aside(ahead, right, cos, sin), points[LIFE, k] > 0
+        near[X, k], near[Y, k], near[_GAP, k] = ahead * live, right, _gap(rules, ahead, right) if live else _UNUSED
     return count, forward, turn
 
 
@@ -42,9 +41,10 @@ def _touches(rules: Record, near: Array, count: int, x: int, y: int, heading: in
     """Whether a point is within the margin at this pose, and nearer than it was: moving away is always allowed."""
     touches = False
     if rules.round:
-        limit = (rules.half_width + margin) ** 2
+        limit = i32((rules.half_width + margin) ** 2)
         for k in range(count):
-            touches |= (near[X, k] - x) ** 2 + (near[Y, k] - y) ** 2 < min(limit, near[_GAP, k])
+            ahead, right = i32(near[X, k] - x), i32(near[Y, k] - y)
+            touches |= i32(i32(ahead * ahead) + i32(right * right)) < min(limit, near[_GAP, k])
         return touches
     cos, sin = cosine(heading), sine(heading)
     for k in range(count):

@@ -1,6 +1,7 @@
 """The plans of one config, in the form that the kernels read, and where an episode starts in them."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Self, SupportsIndex
@@ -10,7 +11,7 @@ import numpy as np
 from ...arrays import Array, Bools, Doubles, Ints, Reduced
 from ...config import Config, Room, Slider
 from ...errors import InputError
-from ...jit import kernel
+from ...jit import kernel, usable_cores
 from ...seeds import CHECKS_FROM, TRAINING_FROM
 from ..kernels.chance import episode_shares
 from .clutter import clutter
@@ -75,8 +76,8 @@ class OccupancyGrids:
         owner = np.searchsorted([CHECKS_FROM, TRAINING_FROM], seeds, side="right")
         plans = owner * self._each + (episode_shares(seeds, _PLAN) * self._each).astype(np.int64)
         with self._lock:
-            for plan in set(plans[~self._ready[plans]].tolist()):
-                self._prepare(plan, *self._generate(np.random.default_rng(plan)))
+            if missing := set(plans[~self._ready[plans]].tolist()):
+                self._make(missing, ahead=bool(owner.min() == 2))
         places = self._starts[plans, (episode_shares(seeds, _START) * STARTS).astype(np.int64)]
         any_way = 0 if isinstance(self._vehicle, Slider) else math.tau
         return plans, np.column_stack([places, any_way * episode_shares(seeds, _HEADING)])
@@ -104,6 +105,15 @@ class OccupancyGrids:
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | Reduced:
         """A map travels whole, since its file may move or change. Generated plans are made again."""
         return super().__reduce_ex__(protocol) if self.map else (type(self), (self._config,))
+
+    def _make(self, plans: set[int], *, ahead: bool) -> None:
+        """On all cores. Training comes to need most of its plans one by one, so idle cores make some `ahead`."""
+        cores, later = usable_cores(), 2 * self._each + np.flatnonzero(~self._ready[2 * self._each :])
+        for plan in later.tolist() if ahead else ():
+            if len(plans) < cores:
+                plans.add(plan)
+        with ThreadPoolExecutor(cores) as pool:
+            list(pool.map(lambda plan: self._prepare(plan, *self._generate(np.random.default_rng(plan))), plans))
 
     def _generate(self, generator: np.random.Generator) -> tuple[Array, "Floor"]:
         room, vehicle = self._room, self._vehicle
