@@ -90,9 +90,14 @@ def _note_place(world: Record, car: Record, places: Array) -> None:
 
 
 @inline
+def _length(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)  # Several times as quick as hypot.
+
+
+@inline
 def _outward(world: Record, car: Record, x: float, y: float) -> float:
     """How much further the step from (x, y) has taken the car from where it has lately been."""
-    gained = math.hypot(car.x - car.behind_x, car.y - car.behind_y) - math.hypot(x - car.behind_x, y - car.behind_y)
+    gained = _length(car.x - car.behind_x, car.y - car.behind_y) - _length(x - car.behind_x, y - car.behind_y)
     share = min(world.tick_s / BEHIND_S, 1.0)
     car.behind_x += share * (car.x - car.behind_x)
     car.behind_y += share * (car.y - car.behind_y)
@@ -123,7 +128,7 @@ def _drive(
             elif not crashed and car.tick >= world.tick_limit:
                 car.outcome = OUT_OF_TIME
             speed = car.forward + world.road_speed
-            car.odometer += math.sqrt(speed * speed + car.sideways * car.sideways) * world.tick_s
+            car.odometer += _length(speed, car.sideways) * world.tick_s
         if (happens or car.fresh) and world.vehicle != SLIDER and car.tick % world.ticks_a_second == 0:
             _note_place(world, car, places[i])
         if world.vehicle != SLIDER:
