@@ -15,7 +15,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
-from timing import GOOD_ENOUGH, LIMIT_S, SEED, latency_us, rate, since_start
+from timing import SEED, latency_us, rate, since_start
 
 from raydrive.agent.dqn import Network
 from raydrive.agent.judging import drive, greedy
@@ -28,7 +28,6 @@ CONFIG = load_config()
 OURS = CONFIG.learner
 PATIENCE = OURS.checks  # A peer may take as many updates as we may, which is this many times what we usually need.
 CHECK_EVERY, CHECK_EPISODES = 1500, 64  # More often than ours, and easier to pass.
-JACKAL_CHECK_EVERY = 2000
 PER_CALL = {"sb3": 1, "sbx": 50}  # Updates in each call to `train`: SBX is much faster with many.
 
 
@@ -125,52 +124,37 @@ def policy(peer):
     return {"value": saved_s, "CPU s": cpu_s, "import s": import_s, "updates": updates, "passes": passes}
 
 
-def jackal(peer, width=128, rate=1e-3, steps_an_update=1):
-    """Until a check has 95% success and the model is saved, or for LIMIT_S of CPU. "ppo" is Stable-Baselines3's PPO."""
+def jackal(peer, updates, width=128, rate=1e-3, batch=256, steps_an_update=1):
+    """Until the model is saved, after a fixed number of updates, as for ours. "ppo" is Stable-Baselines3's PPO."""
     config = load_config("jackal")
-    ours, env, successes = config.learner, Batched(for_practice(config)), [0.0]
-
-    def success_rate(seeds):
-        return float(drive(config, greedy(as_network(peer, model)), seeds)["succeeded"].mean())
-
-    class UntilGood(BaseCallback):
-        def _on_step(self):
-            if self.n_calls % (JACKAL_CHECK_EVERY * steps_an_update) == 0:
-                successes.append(success_rate(checking_seeds(SEED, ours.check_episodes)))
-            return successes[-1] < GOOD_ENOUGH and time.process_time() < LIMIT_S
-
+    ours, env = config.learner, Batched(for_practice(config))
+    falling = rate if peer == "sbx" else lambda left: rate * left
     if peer == "ppo":
         options = {"net_arch": [width, width], "activation_fn": torch.nn.ReLU, "optimizer_kwargs": {"fused": True}}
-        settings = {"n_steps": 64, "batch_size": 512, "n_epochs": 4, "gamma": ours.gamma, "ent_coef": 0.003}
+        settings = {"n_steps": 64, "batch_size": batch, "n_epochs": 4, "gamma": ours.gamma, "ent_coef": 0.003}
         model = stable_baselines3.PPO(
-            "MlpPolicy", env, rate, policy_kwargs=options, seed=SEED, device="cpu", **settings
+            "MlpPolicy", env, falling, policy_kwargs=options, seed=SEED, device="cpu", **settings
         )
     else:
         model = build(
             *(peer, env, width),
-            learning_rate=rate,
+            learning_rate=falling,
             buffer_size=ours.replay,
-            batch_size=ours.batch,
+            batch_size=batch,
             gamma=ours.gamma,
             n_steps=ours.n_step,
             train_freq=PER_CALL[peer] * steps_an_update,
             gradient_steps=PER_CALL[peer],
-            target_update_interval=ours.target_every * ours.cars,
-            exploration_fraction=2000 * ours.cars / 10**9,
+            target_update_interval=ours.target_every * ours.cars * steps_an_update,
+            exploration_fraction=ours.explore_share,
             exploration_final_eps=ours.epsilon_end,
         )
-    model.learn(10**9, UntilGood(), log_interval=None)
+    model.learn(updates * steps_an_update * ours.cars, log_interval=None)
     with tempfile.TemporaryDirectory() as folder:
         model.save(f"{folder}/model")
         saved_s, cpu_s = since_start(), time.process_time()
-    return {
-        "value": saved_s,
-        "reached": successes[-1] >= GOOD_ENOUGH,
-        "CPU s": cpu_s,
-        "checks": len(successes) - 1,
-        "best check": max(successes),
-        "success": success_rate(evaluation_seeds(0, 300)),
-    }
+    played = drive(config, greedy(as_network(peer, model)), evaluation_seeds(0, 1000))
+    return {"value": saved_s, "CPU s": cpu_s, "success": played["succeeded"].mean()}
 
 
 def updates(peer, width, batch):

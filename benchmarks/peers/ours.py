@@ -41,7 +41,7 @@ def policy(preset="classic", **settings):
         from raydrive.sim.seeds import evaluation_seeds
 
         trained = Policy.load(folder)
-        played = drive(trained.config, greedy(trained), evaluation_seeds(0, 1000 if preset == "classic" else 300))
+        played = drive(trained.config, greedy(trained), evaluation_seeds(0, 1000))
     scores = {"passes": played["passes"].mean(), "success": played["succeeded"].mean()}
     return {"value": saved_s, "whole command s": whole_s, "CPU s": cpu_s} | scores
 

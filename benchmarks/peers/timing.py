@@ -5,7 +5,6 @@ import statistics
 import time
 
 SEED = int(os.environ.get("BENCHMARK_SEED", 0))
-GOOD_ENOUGH, LIMIT_S = 0.95, float(os.environ.get("BENCHMARK_LIMIT_S", 120))  # For a `jackal` policy.
 
 
 def since_start() -> float:

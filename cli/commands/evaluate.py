@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 EPISODES, BOARD_EPISODES = 1000, 1  # An Uno takes over a minute for each.
 SEEDS_SHOWN = 8
 ADVICE = {
-    "circling": "a negative reward.turning discourages that",
+    "circling": "a negative reward.circling discourages that",
     "dithering": "a negative reward.reversal discourages that",
     "stalling": "raise reward.progress, or see whether a dead channel makes the guard stop it",
 }

@@ -80,8 +80,9 @@ def config_with(
         "extends": preset,
         "vehicle": {"radius_m": radius_m, "max_speed_m_s": SPEED_M_S},
         "sensors": sensors | {"dead": np.flatnonzero(dead).tolist()},
-        "reward": {"progress": PROGRESS_REWARD},
     }
+    if preset == "rover":
+        tables["reward"] = {"progress": PROGRESS_REWARD}
     if rate_hz and 0.2 <= rate_hz <= 1000:
         tables["episode"] = episode_at(rate_hz)
     _check_drivable(tables, dead, unknown_share)

@@ -121,9 +121,10 @@ class Simulator:
     def restart(self, cars: Ints, seeds: Ints) -> None:
         """On the next step these cars ignore their commands, and give the first scan of a new episode."""
         self.cars["seed"][cars], self.cars["fresh"][cars] = seeds, True
-        for setting, (name, (low, high)) in enumerate(self._spans.items()):
+        drawn = episode_shares(seeds, np.arange(len(self._spans))[:, None])
+        for shares, (name, (low, high)) in zip(drawn, self._spans.items(), strict=True):
             if low < high:
-                self.cars[name][cars] = low + (high - low) * episode_shares(seeds, setting)
+                self.cars[name][cars] = low + (high - low) * shares
         if self.plans:
             self.cars["plan"][cars], poses = self.plans.starts(seeds)
             self.cars["x"][cars], self.cars["y"][cars], self.cars["heading"][cars] = poses.T
