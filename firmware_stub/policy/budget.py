@@ -32,7 +32,7 @@ class Budget:
         scratch = term * max(sizes[:-1]) + level * max(sizes[1:-1])
         if pilot.nearby:
             code += NEARBY_CODE_BYTES + GLANCE_CODE_BYTES * bool(spec.guard.glance_m or spec.observation.glance)
-            state += 56 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
+            state += 58 + 6 * (spec.guard.points + channels) + 4 * int(pilot.nearby.tables.rules["delay"][0])
             scratch = max(scratch, 40 + 4 * spec.guard.points, 2 * channels + 4 * spec.observation.points)
         if pilot.guide:
             code, state = code + GOAL_CODE_BYTES, state + GOAL_STATE_BYTES

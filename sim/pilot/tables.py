@@ -214,7 +214,8 @@ class _Robot:
     def glances(self) -> dict[str, float]:
         vehicle, wanted_m = self.vehicle, self.spec.guard.glance_m
         if not (wanted_m and self.sparse and isinstance(vehicle, Differential)):
-            return {"sweep": 1}
+            # A lidar always sees something in a home, so its policy has not learnt what to do in an empty hall.
+            return {"sweep": 1, "holds_course": bool(wanted_m) and not self.spec.goal}
         # The sharpest turn must sweep much faster than the wheels may undo, or a glance would never end.
         bend_per_m = min(bounds(vehicle.imbalance_share)[1] / vehicle.track_m, self.top_rad_s / self.top_m_s / 4)
         return {

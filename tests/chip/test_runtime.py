@@ -38,6 +38,7 @@ ODD_SHAPES = [
     ("rover-sonar", EVERY_PART | {"vehicle.actions": TABLE, "vehicle.lag_s": 0.3, "sensors.delay_s": 0.2}, [16]),
     ("rover", EVERY_PART | {"vehicle.width_m": 0.2, "vehicle.length_m": 0.3, "sensors.angles_deg": [0, 40, -40]}, [8]),
     ("home", {"guard.leeway_s": 2}, [24]),
+    ("home", {"sensors.angles_deg": [-20, 0, 20]}, [8]),
     ("car", EVERY_PART | {"observation.frames": 0, "guard.points": 7, "vehicle.actions": TABLE[:4]}, [8]),
 ]
 

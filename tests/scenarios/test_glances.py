@@ -34,6 +34,11 @@ def test_it_drives_straight_with_nothing_in_range_or_no_gap(scan_m, settings):
     assert not turns(scan_m, settings=settings).any()
 
 
+def test_a_lidar_in_an_empty_hall_holds_its_course_whatever_the_policy_says():
+    empty, walled = (turns(scan_m, SHARP_RIGHT, {"sensors.extends": "ld06"}, steps=30) for scan_m in (np.inf, 3.0))
+    assert not empty.any() and walled.all()
+
+
 def test_a_driver_that_turns_enough_is_left_alone():
     assert len(set(turns(1.7, SHARP_RIGHT, steps=30))) == 1
 

@@ -5,13 +5,13 @@
 void rdp_note_glance(rdp_nearby *nearby) {
     const rdp_move commanded = nearby->queue[0];
     if (commanded.turn) nearby->last_side = commanded.turn > 0 ? 1 : -1;
+    nearby->quiet = true;
+    for (const rdp_echo *echo = nearby->echoes; echo != nearby->echoes + RDP_CHANNELS; echo++) {
+        if (echo->age < rdp_least(RDP_LIFE, UINT8_MAX)) nearby->quiet = false;
+    }
     if (!RDP_GLANCE) return;
     const int32_t way = rdp_size(commanded.forward);
-    for (const rdp_echo *echo = nearby->echoes; echo != nearby->echoes + RDP_CHANNELS; echo++) {
-        if (echo->age >= rdp_least(RDP_LIFE, UINT8_MAX)) continue;
-        nearby->unswept = (int16_t)rdp_least(nearby->unswept + way, 2 * RDP_GLANCE);
-        break;
-    }
+    if (!nearby->quiet) nearby->unswept = (int16_t)rdp_least(nearby->unswept + way, 2 * RDP_GLANCE);
     const int32_t undone = way * RDP_BEND >> 8;
     int32_t swung = (int32_t)nearby->swung + commanded.turn;
     swung -= rdp_least(rdp_most(swung, -undone), undone);

@@ -78,7 +78,7 @@ static void observe_nearby(rdp_pilot *pilot) {
     rdp_move_points(nearby, moved);
     rdp_check_motion(nearby, readings_mm);
     if (pilot->reflex || RDP_SECTORS) rdp_take_scan(nearby, readings_mm, pilot->min_mm);
-    if (RDP_GLANCE || RDP_HAS_GLANCE) rdp_note_glance(nearby);
+    if (RDP_GLANCE || RDP_HAS_GLANCE || RDP_HOLDS_COURSE) rdp_note_glance(nearby);
     rdp_fill_inputs(nearby, moved, pilot->inputs);
 }
 #endif

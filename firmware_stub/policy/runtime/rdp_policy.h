@@ -73,7 +73,7 @@ typedef struct {
     int8_t side, manoeuvre, last_side;
     uint8_t phase;
     uint8_t fault; /* Unless it is RDP_SOUND, every decision is a stop. */
-    bool scanned;
+    bool scanned, quiet;
 } rdp_nearby;
 #endif
 

@@ -157,7 +157,8 @@ uint16_t rdp_filter(rdp_nearby *nearby, const rdp_score *scores, uint16_t first,
         }
         nearby->manoeuvre = NONE;
     }
-    const int16_t action = steer(nearby, &seen, first, nearby->lingered > RDP_LEEWAY ? 0 : scores);
+    const bool straight_on = nearby->lingered > RDP_LEEWAY || (RDP_HOLDS_COURSE && nearby->quiet);
+    const int16_t action = steer(nearby, &seen, first, straight_on ? 0 : scores);
     const rdp_move move = rdp_move_of((uint16_t)(first + (action == NONE ? RDP_STOP : action)));
     if (action == NONE) {
         if (RDP_MANOEUVRES) {

@@ -13,12 +13,13 @@ def note(rules: Record, memory: Record, commanded: Record, echoes: Array) -> Non
     """Count the last command towards the next sweep. With nothing in range there is nothing to look out for."""
     if commanded.turn:
         memory.last_side = 1 if commanded.turn > 0 else -1
-    if not rules.glance:
-        return
     quiet_for = NEVER
     for age in echoes[ECHO_AGE]:
         quiet_for = min(quiet_for, age)
-    if quiet_for < min(rules.life, NEVER):
+    memory.quiet = quiet_for >= min(rules.life, NEVER)
+    if not rules.glance:
+        return
+    if not memory.quiet:
         memory.unswept = min(memory.unswept + abs(commanded.forward), 2 * rules.glance)
     # As much of the turn as unequal wheels could undo does not count.
     swung, undone = memory.swung + commanded.turn, abs(commanded.forward) * rules.bend >> 8

@@ -164,7 +164,8 @@ def _decide(
                 return first + rules.actions, HALTED
             return row, BACKING if moves[row].forward < 0 else TURNING
         memory.manoeuvre = NO_MANOEUVRE
-    action = _steer(rules, memory, near, start, moves[first:], onward if memory.lingered > rules.leeway else scores)
+    straight_on = memory.lingered > rules.leeway or (rules.holds_course and memory.quiet)
+    action = _steer(rules, memory, near, start, moves[first:], onward if straight_on else scores)
     if action == _NONE:
         if rules.manoeuvres:
             memory.manoeuvre, memory.tried = 0, memory.tried if escaping else 0
