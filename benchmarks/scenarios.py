@@ -20,10 +20,10 @@ CARS, WARM_UP, STEPS, ROUNDS = 1000, 60, 20, 7
 
 
 class Stopwatch:
-    """Times the fleet's whole step (physics, rays, faults, observer and guard) while the avoider drives."""
+    """Times the fleet's whole step while the avoider drives. A config with no points as inputs goes unfiltered."""
 
     def __init__(self, config):
-        self.fleet = Fleet(config, CARS)
+        self.fleet = Fleet(config, CARS, reflex=config.observation.points > 0)
         self.fleet.reset(np.arange(CARS))
         self.us_per_step(WARM_UP)
 
@@ -56,9 +56,10 @@ def drawn_room(side_m, folder):
 
 
 def main():
-    names = ["rover", "rover-sonar", "car", "traffic", "room"]
-    for name, us in zip(names, medians(*map(load_config, names)), strict=True):
-        print(f"{name:12} {1 / us:5.2f} million steps a second")
+    names = ["rover", "rover-sonar", "car", "traffic", "room", "home"]
+    for name in names:
+        whole, bare = medians(load_config(name), load_config(name, {"observation.points": 0}))
+        print(f"{name:12} {1 / whole:5.2f} million steps a second, or {1 / bare:5.2f} with no points and no reflex")
     with tempfile.TemporaryDirectory() as folder:
         pairs = {
             "corridor, 100 to 1,000 posts": (load_config("rover"), load_config("rover", {"episode.passes": 1000})),

@@ -31,7 +31,7 @@ from .wiring import WIRING_FILE, wiring
 SOURCES = Path(__file__).parent
 CONFIG_FILE = "rd_config.h"
 LONGEST_POLL_MS = 80  # Well within the chip's own watchdog.
-SKETCH_BYTES, ENCODER_BYTES, LASER_BYTES = 5500, 2400, 5000  # The least flash that each takes on an AVR.
+SKETCH_BYTES, ENCODER_BYTES, LASER_BYTES = 5700, 2400, 5000  # The least flash that each takes on an AVR.
 GOAL_BYTES = 8
 MEASURING_BYTES = 900  # Of a goal policy's budget, what the linker drops when there are no encoders.
 SKETCH_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}(?<!\.)")

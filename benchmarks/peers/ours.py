@@ -133,4 +133,4 @@ def bare_call():
 def first_command():
     import host_loop
 
-    return {"value": statistics.median(host_loop.start_up_s())}
+    return {"value": statistics.median(host_loop.start_up_s("classic"))}

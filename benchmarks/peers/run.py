@@ -15,11 +15,21 @@ from collections import defaultdict
 from pathlib import Path
 
 HERE = Path(__file__).parent
+UNUSUAL = "OPENBLAS_", "PYTHONDONTWRITEBYTECODE"  # Variables that would slow a contender.
 
 # For each piece of work: its unit, and a call for each contender. Ratios are of the first contender to each other.
 WORK = {
     "policy": ("s", ["ours.policy()", "baselines.policy('sb3')", "baselines.policy('sbx')"]),
-    "jackal": ("s", ["ours.policy('jackal')", "baselines.jackal('sb3')", "baselines.jackal('sbx')"]),
+    "jackal": (
+        "s",
+        [
+            "ours.policy('jackal', updates=6000)",
+            "baselines.jackal('sb3', 12_000)",
+            "baselines.jackal('sbx', 12_000)",
+            "ours.policy('jackal')",
+            "baselines.jackal('sbx', 24_000)",
+        ],
+    ),
     "updates-64": (
         "updates/s",
         ["ours.updates(64, 256)", "baselines.updates('sb3', 64, 256)", "baselines.updates('sbx', 64, 256)"],
@@ -61,7 +71,7 @@ WORK = {
 
 def measure(call: str, seed: int, count: int = 1) -> dict[str, float]:
     cores = sorted(os.sched_getaffinity(0))[-2 if "cores=2" in call else -count :]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")} | {
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(UNUSUAL)} | {
         "ORT_DISABLE_TELEMETRY": "1",
         "OMP_NUM_THREADS": "1",
         "BENCHMARK_SEED": str(seed),
@@ -92,6 +102,7 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=1)
     options = parser.parse_args()
     print(f"Kernel cache warmed in {measure('ours.warm_up()', 0)['value']:.1f} s")
+    measure("baselines.updates('sbx', 64, 64)", 0)  # So that the peers' bytecode is cached too.
     for name in options.work or WORK:
         unit, calls = WORK[name]
         results = defaultdict(list)

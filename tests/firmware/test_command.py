@@ -12,9 +12,10 @@ from raydrive.cli.commands import firmware
 from raydrive.firmware_stub.boards import BOARDS
 from raydrive.firmware_stub.choices import Mode, Target
 from raydrive.firmware_stub.folder import Firmware
-from raydrive.firmware_stub.policy import Budget
+from raydrive.firmware_stub.policy import Budget, c_export
 from raydrive.sim.config import load_config
 from raydrive.sim.errors import InputError
+from support.chip import chip_of
 from support.emulated import Wiring
 from support.tools import raydrive, raydrive_json, require
 
@@ -169,6 +170,12 @@ def test_a_policy_that_is_too_much_for_an_avr_is_refused(hardware, decision_ms, 
     Firmware.of(load_config("home", [*hardware, "hardware.board=pico"]), Mode.STANDALONE).check_room(budget)
     with pytest.raises(InputError, match=cause):
         Firmware.of(load_config("home", hardware), Mode.STANDALONE).check_room(budget)
+
+
+def test_home_with_encoders_is_refused_for_an_uno_which_it_would_just_overflow():
+    config = load_config("home", ["hardware.encoders=quadrature", "hardware.counts_per_m=1000"])
+    with pytest.raises(InputError, match="Choose a larger board"):
+        Firmware.of(config, Mode.STANDALONE).check_room(c_export(chip_of("home")).budget)
 
 
 def test_the_turn_limit_is_what_the_policy_asks(tmp_path):
