@@ -53,8 +53,8 @@ RULES = record(
     int32="""gain range_mm min_mm refresh horizon life focus merge link spread arc doubt doubt_clear dizzy trusting
              delay blend accel turn_accel bicycle pivot coast top top_turn
              round half_length half_width margin stray edge firm look fastest sees_behind
-             actions manoeuvres creep way way_out leash patience leeway despair trail_most glance sweep bend holds_course
-             stall_time stall_way drift noise_mm settle_mm keeps_points
+             actions manoeuvres creep way way_out leash patience leeway despair trail_most
+             glance sweep bend holds_course stall_time stall_way drift noise_mm settle_mm keeps_points
              depth per_depth sectors points_at has_motion motion_at has_travel travel_at has_glance glance_at
              has_goal goal_at goal_mm"""
 )
