@@ -1,12 +1,15 @@
 """Turning and moving in whole numbers, and how the motors follow a command."""
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 
 from ...arrays import Record
 from ...jit import inline
 from ..records import ONE_BITS, SINES, TURN
 
-i32 = np.int32
+i32 = cast(Callable[[float], int], np.int32)
 _HALF, _BITS = i32(1 << ONE_BITS - 1), i32(ONE_BITS)
 
 
@@ -24,7 +27,7 @@ def cosine(angle: int) -> int:
 @inline
 def along(x: int, y: int, cos: int, sin: int) -> int:
     """The part of (x, y) in a direction. The casts let a loop over points run in 32-bit lanes."""
-    return i32(i32(i32(x) * i32(cos) + i32(y) * i32(sin) + _HALF) >> _BITS)  # type: ignore[return-value]
+    return i32(i32(i32(x) * i32(cos) + i32(y) * i32(sin) + _HALF) >> _BITS)
 
 
 @inline

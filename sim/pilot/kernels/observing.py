@@ -42,8 +42,8 @@ def _pool(rules: Record, edges: Array, points: Array, scratch: Array, pooled: Fl
     for sector in range(sectors):
         levels[sector] = 0
     for k in range(points.shape[1]):
-        sector = np.uint32(sectors - beyond[k] if (points[Y, k] < 0) & (beyond[k] > 0) else beyond[k])
-        levels[sector] = max(levels[sector], closenesses[k])
+        its = np.uint32(sectors - beyond[k] if (points[Y, k] < 0) & (beyond[k] > 0) else beyond[k])
+        levels[its] = max(levels[its], closenesses[k])
     for sector in range(sectors):
         pooled[sector] = (levels[sector] * levels[sector] + FULL >> 8) / FULL
 

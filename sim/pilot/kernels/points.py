@@ -49,7 +49,7 @@ def _nearest(x: int, y: int, points: Array) -> tuple[int, int]:
 @inline
 def _remoteness(rules: Record, x: int, y: int) -> int:
     """From a spot a little ahead, where points matter most."""
-    return i32(abs(i32(x - rules.focus)) + abs(i32(y)))  # type: ignore[return-value]
+    return i32(abs(i32(x - rules.focus)) + abs(i32(y)))
 
 
 @part
