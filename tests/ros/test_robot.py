@@ -17,7 +17,7 @@ from support.tools import raydrive, raydrive_json
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in needs Debian's Fast DDS")
 
-EMPTY, MIDDLE = {"furniture_per_m2": 0}, (4.0, 4.0)
+EMPTY, MIDDLE = {"layout": "open", "furniture_per_m2": 0}, (4.0, 4.0)
 
 
 def moving(command):
