@@ -37,7 +37,7 @@ def test_home_steers_calmly_and_covers_more_than_the_tuned_sketch():
     )
     assert played["passes"].mean() > 1.3 * script["passes"].mean()
     assert played["crashed"].mean() < script["crashed"].mean() / 2
-    assert played["swerves"].sum() / played["seconds"].sum() <= 0.4  # It is calmer on less cluttered floors.
+    assert played["swerves"].sum() / played["seconds"].sum() <= 0.35  # It is 0.34 over 300 episodes.
 
 
 def test_home_drives_straight_with_nothing_in_range():
